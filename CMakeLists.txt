@@ -49,8 +49,8 @@ if(SIGMAPATH_SANITIZE)
   add_link_options(-fsanitize=${SIGMAPATH_SANITIZE})
 endif()
 
-file(GLOB core_sources CONFIGURE_DEPENDS cpp/support/*.cpp cpp/graph/*.cpp cpp/solver/*.cpp
-     cpp/labelers/*.cpp cpp/intervals/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS cpp/support/*.cpp cpp/neighbors/*.cpp cpp/graph/*.cpp
+     cpp/solver/*.cpp cpp/models/*.cpp cpp/labelers/*.cpp cpp/intervals/*.cpp)
 
 # Each instruction set gets a module of its own, so their Eigen objects never meet in one binary.
 function(add_core target variant)
@@ -73,7 +73,7 @@ pybind11_add_module(_cpu cpp/bindings/cpu.cpp)
 target_compile_definitions(_cpu PRIVATE $<$<IN_LIST:avx2,${all_variants}>:SIGMAPATH_X86>)
 install(TARGETS _cpu DESTINATION sigmapath)
 
-set(binding_sources cpp/bindings/module.cpp cpp/bindings/bind_graph.cpp cpp/bindings/bind_labelers.cpp)
+file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/module.cpp cpp/bindings/bind_*.cpp)
 # As one unit, the bindings compile pybind11 once.
 set_source_files_properties(${binding_sources} PROPERTIES UNITY_GROUP bindings)
 

@@ -13,7 +13,8 @@ from scipy.stats import gmean
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.semi_supervised import LabelSpreading
 
-from sigmapath import GraphClassifier, _rule
+from sigmapath import GraphClassifier
+from sigmapath._graph import rule as _rule
 
 from . import peers
 from .data import Array, hide_labels, parser

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from sigmapath import _labelers
+from sigmapath._labelers import base as _labelers
 
 settings.register_profile(
     "quick",

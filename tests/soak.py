@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import oracles
 from checks import assert_curve_is_exact
 from problems import FAMILIES, hard, sigma_for_span
-from sigmapath import GraphClassifier, Harmonic, Instance, Mincut, _labelers, neighbor_graph
+from sigmapath import GraphClassifier, Harmonic, Instance, Mincut, neighbor_graph
+from sigmapath._labelers import base as _labelers
 
 
 def check_problem(seed):

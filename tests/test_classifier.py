@@ -78,7 +78,9 @@ def test_default_rule_matches_a_plain_restatement(solver, classes):
 def test_the_vote_keeps_the_mean_confidence(monkeypatch):
     X, y, _ = digits(300, (1, 8, 9))
     voted = GraphClassifier().fit(X, y).label_distributions_[y < 0]
-    monkeypatch.setattr("sigmapath._classifier.vote", lambda graph, labels, spread, *_: spread)
+    monkeypatch.setattr(
+        "sigmapath._estimators.classifier.vote", lambda graph, labels, spread, *_: spread
+    )
     plain = GraphClassifier().fit(X, y).label_distributions_[y < 0]
     assert np.abs(voted - plain).max() > 0.05
     assert voted.max(axis=1).mean() == pytest.approx(plain.max(axis=1).mean(), abs=0.005)
@@ -106,7 +108,7 @@ def test_the_cleanest_cut_keeps_a_rare_class_small(monkeypatch):
         return np.mean([GraphClassifier().fit_predict(X[rows], y) == truth for y in ys])
 
     assert accuracy() > 0.98
-    monkeypatch.setattr("sigmapath._rule.RULE.rival_handicap", np.inf)
+    monkeypatch.setattr("sigmapath._graph.rule.RULE.rival_handicap", np.inf)
     assert accuracy() < 0.9
 
 

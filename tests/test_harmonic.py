@@ -153,8 +153,8 @@ def test_too_small_a_sigma_names_the_usable_range():
 
 
 def test_a_solve_that_cannot_reach_its_tolerance_raises(monkeypatch):
-    monkeypatch.setattr("sigmapath._labelers.ALLOW_EXACT_ELIMINATION", False)
-    monkeypatch.setattr("sigmapath._instance.SCORE_TOLERANCE", -1.0)
+    monkeypatch.setattr("sigmapath._labelers.base.ALLOW_EXACT_ELIMINATION", False)
+    monkeypatch.setattr("sigmapath._curves.instance.SCORE_TOLERANCE", -1.0)
     X, y, _ = digits(60)
     with pytest.raises(NotConverged, match="tolerance"):
         Instance(neighbor_graph(X), y).scores(1)

@@ -58,9 +58,9 @@ def test_result_plugs_into_the_classifier(labeler, mode):
 
 
 def test_one_search_serves_every_k(monkeypatch):
-    searches, original = [], sigmapath._family.find_neighbors
+    searches, original = [], sigmapath._online.family.find_neighbors
     monkeypatch.setattr(
-        "sigmapath._family.find_neighbors", lambda *a: searches.append(1) or original(*a)
+        "sigmapath._online.family.find_neighbors", lambda *a: searches.append(1) or original(*a)
     )
     learn_graph(stream(3), range(3, 9))
     assert len(searches) == 3
@@ -103,9 +103,9 @@ def test_dask_survives_a_lost_worker():
 
 
 def test_parallel_tasks_use_one_thread_each(monkeypatch):
-    seen, original = [], sigmapath._family.find_neighbors
+    seen, original = [], sigmapath._online.family.find_neighbors
     monkeypatch.setattr(
-        "sigmapath._family.find_neighbors", lambda *a: seen.append(a[2]) or original(*a)
+        "sigmapath._online.family.find_neighbors", lambda *a: seen.append(a[2]) or original(*a)
     )
     with joblib.parallel_config(backend="threading", n_jobs=2):
         learn_graph(stream(3), 5, bounds=(0.2, 1))

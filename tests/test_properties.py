@@ -21,9 +21,9 @@ from sigmapath import (
     Instance,
     Mincut,
     _cpu,
-    _labelers,
     neighbor_graph,
 )
+from sigmapath._labelers import base as _labelers
 
 
 @st.composite

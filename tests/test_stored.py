@@ -21,7 +21,7 @@ from sigmapath import (
     learn_online,
     neighbor_graph,
 )
-from sigmapath._state import FORMAT_VERSION
+from sigmapath._storage.stored import FORMAT_VERSION
 
 SAMPLES = Path(__file__).parent / "stored"
 X = np.column_stack([np.sin(np.arange(16) * 2.4), np.arange(16) / 3])
@@ -113,7 +113,7 @@ def test_stored_samples_still_open(kind, version):
 def test_a_newer_version_is_refused(kind, monkeypatch):
     item = KINDS[kind][0]()
     with monkeypatch.context() as patch:
-        patch.setattr("sigmapath._state.FORMAT_VERSION", FORMAT_VERSION + 1)
+        patch.setattr("sigmapath._storage.stored.FORMAT_VERSION", FORMAT_VERSION + 1)
         data = pickle.dumps(item)
     with pytest.raises(ValueError, match=f"format version {FORMAT_VERSION + 1}.*newer sigmapath"):
         pickle.loads(data)

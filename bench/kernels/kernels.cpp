@@ -6,9 +6,9 @@
 #include <random>
 
 #include "graph/assemble.hpp"
-#include "graph/dense_index.hpp"
 #include "intervals/search.hpp"
 #include "labelers/harmonic.hpp"
+#include "neighbors/dense_index.hpp"
 #include "solver/cg.hpp"
 #include "solver/sampled_factor.hpp"
 #include "solver/strata.hpp"

@@ -4,6 +4,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include "neighbors/points.hpp"
 #include "support/arrays.hpp"
 
 namespace sigmapath::bindings {
@@ -22,6 +23,18 @@ template <class T>
 TableView<T> table(const Array<T>& array) {
   return {array.data(), array.shape(0), array.shape(1)};
 }
+
+// Holds dense rows, which stay float32 if they are.
+struct Rows {
+  explicit Rows(const py::array& rows)
+      : array(py::isinstance<py::array_t<float>>(rows) ? py::array(Array<float>(rows))
+                                                       : py::array(Array<double>(rows))),
+        points(array.itemsize() == 4 ? Points(table(Array<float>(array)))
+                                     : Points(table(Array<double>(array)))) {}
+
+  py::array array;
+  Points points;
+};
 
 // Holds the arrays of a SciPy CSR matrix.
 struct Csr {
@@ -59,6 +72,7 @@ auto released(int threads, Work work) {
   return work(Context(threads, interrupt));
 }
 
+void bind_neighbors(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_labelers(py::module_& module);
 

@@ -2,6 +2,7 @@
 #include "bindings/convert.hpp"
 
 PYBIND11_MODULE(SIGMAPATH_MODULE, module) {
+  sigmapath::bindings::bind_neighbors(module);
   sigmapath::bindings::bind_graph(module);
   sigmapath::bindings::bind_labelers(module);
 }

@@ -1,7 +1,7 @@
 // The pieces of a second metric, in which the steps between neighbours have no preferred direction.
 #pragma once
 
-#include "graph/points.hpp"
+#include "neighbors/points.hpp"
 
 namespace sigmapath {
 

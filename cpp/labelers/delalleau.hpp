@@ -1,8 +1,8 @@
 // The subset labeler of Delalleau, Bengio and Le Roux (2005).
 #pragma once
 
-#include "graph/neighbors.hpp"
 #include "labelers/labeler.hpp"
+#include "neighbors/neighbors.hpp"
 #include "solver/dirichlet.hpp"
 
 namespace sigmapath {

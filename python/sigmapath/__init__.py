@@ -2,16 +2,21 @@
 
 from importlib import metadata as _metadata
 
-from ._classifier import GraphClassifier
-from ._core import NotConverged
-from ._displays import DensityDisplay, LossCurveDisplay, RegretDisplay, SigmaValidationDisplay
-from ._exp3set import Exp3Set, epsilon_for_horizon
-from ._graph import NeighborGraph, neighbor_graph
-from ._instance import Instance
-from ._labelers import Delalleau, Harmonic, Mincut
-from ._learn import LearnedGraph, learn_graph
-from ._online import OnlineHistory, learn_online
-from ._piecewise import FeedbackSet, LossCurve
+from sigmapath._core import NotConverged
+from sigmapath._curves.instance import Instance
+from sigmapath._curves.piecewise import FeedbackSet, LossCurve
+from sigmapath._estimators.classifier import GraphClassifier
+from sigmapath._graph.graph import NeighborGraph, neighbor_graph
+from sigmapath._labelers.base import Delalleau, Harmonic, Mincut
+from sigmapath._online.exp3set import Exp3Set, epsilon_for_horizon
+from sigmapath._online.learn import LearnedGraph, learn_graph
+from sigmapath._online.stream import OnlineHistory, learn_online
+from sigmapath._review.displays import (
+    DensityDisplay,
+    LossCurveDisplay,
+    RegretDisplay,
+    SigmaValidationDisplay,
+)
 
 __all__ = [
     "Delalleau",

@@ -3,7 +3,7 @@
 import os
 from importlib import import_module
 
-from . import _cpu
+from sigmapath import _cpu
 
 instruction_set = os.environ.get("SIGMAPATH_ISA") or _cpu.usable[-1]
 if instruction_set not in _cpu.usable:

@@ -1,0 +1,1 @@
+"""The graph, its edge lengths, and linear systems on it."""

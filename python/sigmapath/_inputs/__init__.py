@@ -1,0 +1,1 @@
+"""Features, tables, labels and arguments, as people hold them."""

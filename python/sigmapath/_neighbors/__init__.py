@@ -1,0 +1,1 @@
+"""Nearest-neighbour searches, behind one interface."""

@@ -1,0 +1,1 @@
+"""Learning the graph across data sets."""

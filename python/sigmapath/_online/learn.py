@@ -1,0 +1,139 @@
+"""The best graph for a batch of data sets from one domain."""
+
+import math
+from collections.abc import Iterable, Sized
+from dataclasses import asdict, dataclass
+from itertools import chain
+from typing import Any
+
+from joblib import Parallel, delayed, effective_n_jobs
+
+from sigmapath._curves.piecewise import LossCurve
+from sigmapath._inputs.arguments import sigma_bounds, thread_count
+from sigmapath._inputs.progress import progress
+from sigmapath._labelers.base import Labeler, pack_labeler, unpack_labeler
+from sigmapath._online.family import Family, SearchedData
+from sigmapath._storage.stored import Stored, restore
+
+
+@dataclass(repr=False)
+class LearnedGraph(Stored):
+    """The (k, σ) of least mean loss. Use it as ``GraphClassifier(**best.params)``.
+
+    Attributes
+    ----------
+    n_neighbors : int
+    sigma : float
+        The geometric middle of the best piece.
+    loss : float
+    curve : LossCurve
+        The mean loss at ``n_neighbors``.
+    curves : dict
+        The mean loss curve of every k.
+    params : dict
+        The arguments that give ``GraphClassifier`` this graph and labeler.
+    """
+
+    n_neighbors: int
+    sigma: float
+    curves: dict[int, LossCurve]
+    params: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"<LearnedGraph: k={self.n_neighbors}, sigma={self.sigma:.4g}, loss={self.loss:.4g}>"
+
+    @property
+    def curve(self) -> LossCurve:
+        return self.curves[self.n_neighbors]
+
+    @property
+    def loss(self) -> float:
+        return float(self.curve(self.sigma))
+
+    def _pack(self) -> dict[str, Any]:
+        curves = {k: curve.__getstate__() for k, curve in self.curves.items()}
+        params = {**self.params, "labeler": pack_labeler(self.params["labeler"])}
+        return {**vars(self), "curves": curves, "params": params}
+
+    def _unpack(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.curves = {k: restore(LossCurve, curve) for k, curve in state["curves"].items()}
+        self.params = {**state["params"], "labeler": unpack_labeler(state["params"]["labeler"])}
+
+
+def learn_graph(
+    datasets: Iterable[tuple[Any, Any, Any]],
+    n_neighbors: int | Iterable[int] = range(3, 21),
+    *,
+    bounds: tuple[float, float] | None = None,
+    labeler: Labeler | None = None,
+    mode: str = "union",
+    scaling: str | None = "local",
+    metric: str = "euclidean",
+    connect: bool = True,
+    unlabeled: Any = -1,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> LearnedGraph:
+    """Find the exact best (k, σ) for the mean of the data sets' loss curves.
+
+    Parameters
+    ----------
+    datasets : iterable of (X, y, y_true)
+    n_neighbors : int or iterable of int
+        The values of k. One neighbour search a data set serves them all. The smallest wins a tie.
+    bounds : (low, high), optional
+        The range of σ. The default is 0.1 to 3 median edges of the first data set.
+    labeler, unlabeled
+        As in :class:`Instance`.
+    mode, scaling, metric, connect
+        As in :func:`neighbor_graph`.
+    n_jobs : int, optional
+        The data sets that joblib runs at once, each on one thread. By default, they run in turn on
+        every core, or on the backend that ``joblib.parallel_config`` names.
+    verbose : bool
+        Show a progress bar.
+    """
+    family = Family.read(
+        n_neighbors, labeler, unlabeled, mode=mode, scaling=scaling, metric=metric, connect=connect
+    )
+    total = len(datasets) if isinstance(datasets, Sized) else None
+    stream = iter(datasets)
+    if (head := next(stream, None)) is None:
+        raise ValueError("datasets is empty")
+    threads = thread_count(n_jobs)
+    results = []
+    if bounds is None:
+        first = SearchedData(head, family, threads)
+        results.append(first.curves(limits := first.natural_bounds()))
+    else:
+        limits, stream = sigma_bounds(bounds), chain([head], stream)
+    threads = threads if effective_n_jobs(n_jobs) == 1 else 1
+    # One tuple, because Dask would scatter a bare array and lose it with the worker that held it.
+    tasks = (delayed(_curves)((dataset, family, limits, threads)) for dataset in stream)
+    done = Parallel(n_jobs, prefer="threads", return_as="generator")(tasks)
+    gathered = []
+    with progress("data sets", total, verbose) as advance:
+        for result in chain(results, done):
+            gathered.append(result)
+            advance()
+    return best_graph(gathered, family)
+
+
+def best_graph(results: list[dict[int, LossCurve]], family: Family) -> LearnedGraph:
+    curves = {k: LossCurve.mean([result[k] for result in results]) for k in family.counts}
+    k = min(curves, key=lambda k: round(float(curves[k].losses.min()), 12))
+    piece = curves[k].best()
+    sigma = math.sqrt(piece.low) * math.sqrt(piece.high)
+    chosen = {
+        "n_neighbors": k,
+        "sigma": sigma,
+        "labeler": family.labeler,
+        "unlabeled": family.unlabeled,
+    }
+    return LearnedGraph(k, sigma, curves, {**asdict(family.options), **chosen})
+
+
+def _curves(task: tuple[Any, Family, tuple[float, float], int]) -> dict[int, LossCurve]:
+    dataset, family, bounds, threads = task
+    return SearchedData(dataset, family, threads).curves(bounds)

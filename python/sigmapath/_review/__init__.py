@@ -1,0 +1,1 @@
+"""What to label next, how far to trust the answers, and plots."""

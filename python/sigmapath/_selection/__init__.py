@@ -1,0 +1,1 @@
+"""What held-out labels decide: σ, and the probabilities' sharpness."""

@@ -1,0 +1,1 @@
+"""The pickle format and its migrations."""
