@@ -44,7 +44,7 @@ class Layout(Stored):
         space = read_space(matrix, options)
         if by_chord and metric == "cosine":
             space, options = (
-                make_index(space.data, "euclidean"),
+                make_index(space.data, "euclidean", options.search),
                 replace(options, metric="euclidean"),
             )
         neighbors = find_neighbors(space, options, threads)

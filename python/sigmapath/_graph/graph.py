@@ -17,12 +17,10 @@ from sigmapath._inputs.arguments import (
     whole_number,
 )
 from sigmapath._inputs.features import as_matrix
-from sigmapath._neighbors.approximate import approximate_neighbors
 from sigmapath._neighbors.index import (
     METRICS,
     NeighborIndex,
     Neighbors,
-    Vectors,
     first,
     make_index,
     prepare,
@@ -50,7 +48,7 @@ class GraphOptions:
         one_of(self.scaling, "scaling", ("local", None))
         one_of(self.metric, "metric", METRICS)
         one_of(self.connect, "connect", (True, False))
-        one_of(self.search, "search", ("exact", "approximate"))
+        one_of(self.search, "search", ("exact", "approximate", "auto"))
 
     def listed(self, available: int) -> int:
         """How many of the `available` points each point lists as its neighbours."""
@@ -131,7 +129,7 @@ class NeighborGraph(Stored):
 
     def _unpack(self, state: dict[str, Any]) -> None:
         options = GraphOptions(**state["options"])
-        space = make_index(unpack_matrix(state["data"]), options.metric)
+        space = make_index(unpack_matrix(state["data"]), options.metric, options.search)
         edges = unpack_matrix(state["edges"])
         NeighborGraph.__init__(
             self,
@@ -195,7 +193,9 @@ def read_space(matrix: Matrix, options: GraphOptions) -> NeighborIndex:
     check_pair_count(matrix.shape[0], options.listed(matrix.shape[0] - 1))
     data = prepare(matrix, options.metric)
     return make_index(
-        symmetrized(data) if options.metric == "precomputed" else data, options.metric
+        symmetrized(data) if options.metric == "precomputed" else data,
+        options.metric,
+        options.search,
     )
 
 
@@ -209,15 +209,7 @@ def check_pair_count(rows: int, k: int) -> None:
 
 
 def find_neighbors(space: NeighborIndex, options: GraphOptions, threads: int) -> Neighbors:
-    k = options.listed(len(space) - 1)
-    if options.search == "exact":
-        return space.nearest(k, threads)
-    if not isinstance(space, Vectors) or sparse.issparse(space.data) or options.mode == "complete":
-        raise ValueError(
-            "search='approximate' needs a dense X, Euclidean or cosine distance, and a mode other "
-            "than 'complete'"
-        )
-    return space.in_metric(approximate_neighbors(space.data, k, threads))
+    return space.nearest(options.listed(len(space) - 1), threads)
 
 
 def build_graph(

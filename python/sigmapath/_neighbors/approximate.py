@@ -5,12 +5,28 @@ import math
 import numpy as np
 
 from sigmapath import _core
-from sigmapath._neighbors.index import Neighbors
-from sigmapath._types import Floats
+from sigmapath._neighbors.base import NO_GROUPS, Neighbors, Progress
+from sigmapath._neighbors.exact import ExactIndex
+from sigmapath._types import Floats, Ints
 
 # An inverted file, because faiss builds an HNSW graph differently on each run with threads.
 _PROBED_CELLS = 40
 _BATCH = 8192  # rows between chances for Ctrl-C
+
+
+class ApproximateIndex(ExactIndex):
+    def nearest(
+        self,
+        k: int,
+        threads: int,
+        groups: Ints = NO_GROUPS,
+        resting: int = -1,
+        *,
+        progress: Progress = None,
+    ) -> Neighbors:
+        if len(groups):
+            return super().nearest(k, threads, groups, resting)
+        return self.in_metric(approximate_neighbors(self.data, k, threads))
 
 
 def approximate_neighbors(points: Floats, k: int, threads: int) -> Neighbors:
