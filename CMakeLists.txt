@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21...4.0)
+cmake_minimum_required(VERSION 3.26...4.0)
 project(sigmapath LANGUAGES CXX)
 
 option(SIGMAPATH_WERROR "Treat compiler warnings as errors" OFF)
@@ -18,6 +18,16 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 find_package(Eigen3 3.4 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
 find_package(Threads REQUIRED)
 
+# pip unpacks the build requirements at a new path each time, which would make every object look
+# stale. A copy of their headers keeps its path and its dates.
+function(keep_headers target folder)
+  get_target_property(source ${target} INTERFACE_INCLUDE_DIRECTORIES)
+  set(copy ${PROJECT_BINARY_DIR}/headers/${folder})
+  execute_process(COMMAND ${CMAKE_COMMAND} -E copy_directory_if_different ${source}/${folder}
+                          ${copy}/${folder} COMMAND_ERROR_IS_FATAL ANY)
+  set_target_properties(${target} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${copy})
+endfunction()
+
 set(target_cpu "${CMAKE_SYSTEM_PROCESSOR}")
 if(CMAKE_OSX_ARCHITECTURES)
   set(target_cpu "${CMAKE_OSX_ARCHITECTURES}")
@@ -25,13 +35,15 @@ endif()
 set(all_variants baseline)
 if(target_cpu MATCHES "^(x86_64|AMD64|amd64)$")
   list(APPEND all_variants avx2 avx512)
+elseif(NOT target_cpu MATCHES "aarch64|arm64")
+  add_compile_definitions(EIGEN_DONT_VECTORIZE)
 endif()
 set(SIGMAPATH_VARIANTS "${all_variants}" CACHE STRING "The instruction sets to build the core for")
 
 if(MSVC)
   set(avx2_flags /arch:AVX2)
   set(avx512_flags /arch:AVX512)
-  add_compile_options(/bigobj /W3 $<$<BOOL:${SIGMAPATH_WERROR}>:/WX>)
+  add_compile_options(/bigobj /utf-8 /W3 $<$<BOOL:${SIGMAPATH_WERROR}>:/WX>)
 else()
   set(avx2_flags -mavx2 -mfma)
   set(avx512_flags -mavx512f -mavx512dq -mavx512vl -mavx512vnni -mfma)
@@ -49,39 +61,10 @@ if(SIGMAPATH_SANITIZE)
   add_link_options(-fsanitize=${SIGMAPATH_SANITIZE})
 endif()
 
-file(GLOB core_sources CONFIGURE_DEPENDS cpp/support/*.cpp cpp/neighbors/*.cpp cpp/graph/*.cpp
-     cpp/solver/*.cpp cpp/models/*.cpp cpp/labelers/*.cpp cpp/intervals/*.cpp)
-
-# Each instruction set gets a module of its own, so their Eigen objects never meet in one binary.
-function(add_core target variant)
-  target_sources(${target} PRIVATE ${core_sources})
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cpp)
-  target_compile_definitions(${target} PRIVATE EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
-  target_compile_options(${target} PRIVATE ${${variant}_flags})
-  target_link_libraries(${target} PRIVATE Eigen3::Eigen Threads::Threads)
-endfunction()
-
+# pip clears this folder's objects between builds, and keeps those of a subfolder.
+add_subdirectory(cpp)
 if(SIGMAPATH_KERNEL_BENCH)
   add_subdirectory(bench/kernels)
-  return()
+else()
+  add_subdirectory(cpp/bindings bindings)
 endif()
-
-set(PYBIND11_FINDPYTHON ON)
-find_package(pybind11 CONFIG REQUIRED)
-
-pybind11_add_module(_cpu cpp/bindings/cpu.cpp)
-target_compile_definitions(_cpu PRIVATE $<$<IN_LIST:avx2,${all_variants}>:SIGMAPATH_X86>)
-install(TARGETS _cpu DESTINATION sigmapath)
-
-file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/module.cpp cpp/bindings/bind_*.cpp)
-# As one unit, the bindings compile pybind11 once.
-set_source_files_properties(${binding_sources} PROPERTIES UNITY_GROUP bindings)
-
-foreach(variant IN LISTS SIGMAPATH_VARIANTS)
-  set(module _core_${variant})
-  pybind11_add_module(${module} ${binding_sources})
-  set_target_properties(${module} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  add_core(${module} ${variant})
-  target_compile_definitions(${module} PRIVATE SIGMAPATH_MODULE=${module})
-  install(TARGETS ${module} DESTINATION sigmapath)
-endforeach()

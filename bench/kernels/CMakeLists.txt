@@ -17,7 +17,7 @@ endif()
 
 foreach(variant IN LISTS SIGMAPATH_VARIANTS)
   add_executable(kernels_${variant} kernels.cpp)
-  add_core(kernels_${variant} ${variant})
+  target_link_libraries(kernels_${variant} PRIVATE core_${variant})
   set_target_properties(kernels_${variant} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_include_directories(kernels_${variant} SYSTEM PRIVATE ${NANOBENCH_INCLUDE})
 endforeach()

@@ -6,7 +6,7 @@
 #include <windows.h>
 #endif
 
-PYBIND11_MODULE(_cpu, module) {
+PYBIND11_MODULE(_cpu, module, pybind11::mod_gil_not_used()) {
   pybind11::list usable;
   usable.append("baseline");
 #if defined(SIGMAPATH_X86) && defined(_M_X64)

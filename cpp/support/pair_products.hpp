@@ -13,7 +13,9 @@ namespace sigmapath::simd {
 using Pair = std::array<std::int16_t, 2>;
 
 // GCC copies every sum at every step unless its type names the true width of a lane.
-#if defined(__GNUC__)
+#if !defined(EIGEN_VECTORIZE)
+using Sums = int;
+#elif defined(__GNUC__)
 using Sums = int __attribute__((vector_size(sizeof(Floats))));
 #else
 using Sums =
@@ -52,7 +54,7 @@ inline Sums add_products(Sums sums, Pairs a, Pairs b) {
   return Sums(_mm_add_epi32(Pairs(sums), _mm_madd_epi16(a, b)));
 }
 inline Floats to_floats(Sums sums) { return _mm_cvtepi32_ps(Pairs(sums)); }
-#else
+#elif defined(EIGEN_VECTORIZE_NEON)
 using Pairs = int16x4x2_t;
 inline constexpr int kAccumulators = 8;
 inline Pairs load(const Pair* from) { return vld2_s16(from->data()); }
@@ -61,6 +63,13 @@ inline Sums add_products(Sums sums, Pairs a, Pairs b) {
   return vmlal_s16(vmlal_s16(sums, a.val[0], b.val[0]), a.val[1], b.val[1]);
 }
 inline Floats to_floats(Sums sums) { return vcvtq_f32_s32(sums); }
+#else
+using Pairs = Pair;
+inline constexpr int kAccumulators = 32;  // one query's sums with a whole tile
+inline Pairs load(const Pair* from) { return *from; }
+inline Pairs broadcast(const Pair& pair) { return pair; }
+inline Sums add_products(Sums sums, Pairs a, Pairs b) { return sums + a[0] * b[0] + a[1] * b[1]; }
+inline Floats to_floats(Sums sums) { return static_cast<float>(sums); }
 #endif
 
 }  // namespace sigmapath::simd

@@ -1,4 +1,5 @@
 // The one place that touches Eigen's packet layer, whose width follows the build's instruction set.
+// On processors other than x86-64 and 64-bit Arm, a packet is one number.
 #pragma once
 
 #include <Eigen/Core>
@@ -28,9 +29,11 @@ inline std::uint32_t at_most(Floats a, Floats b) {
   return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ));
 #elif defined(EIGEN_VECTORIZE_SSE)
   return _mm_movemask_ps(_mm_cmple_ps(a, b));
-#else
+#elif defined(EIGEN_VECTORIZE_NEON)
   const uint32x4_t bits = {1, 2, 4, 8};
   return vaddvq_u32(vandq_u32(vcleq_f32(a, b), bits));
+#else
+  return a <= b;
 #endif
 }
 
