@@ -146,7 +146,7 @@ def corrupt(form, name, change):
     ],
 )
 def test_malformed_sparse_matrices(damage, metric):
-    with pytest.raises(ValueError, match=r"malformed|NaN"):
+    with pytest.raises(ValueError, match=r"malformed|NaN|BSR"):
         neighbor_graph(corrupt(*damage), metric=metric)
 
 

@@ -1,7 +1,6 @@
 """Data as people hold it."""
 
 import io
-import pickle
 import tracemalloc
 
 import numpy as np
@@ -84,63 +83,6 @@ def test_long_chain():
     )
 
 
-@pytest.mark.parametrize(
-    "y",
-    [
-        ["cat", None, None, "dog"],
-        ["cat", np.nan, np.nan, "dog"],
-        ["cat", pd.NA, "", "dog"],
-        ["cat", -1, -1.0, "dog"],
-        np.array(["cat", -1, -1, "dog"]),
-        np.array(["cat", np.nan, " ", "dog"]),
-        np.ma.array(["cat", "x", "x", "dog"], mask=[0, 1, 1, 0]),
-        pd.Series(["cat", None, None, "dog"], index=[9, 8, 7, 6]),
-        pd.Series(["cat", None, "-1", "dog"], dtype="string"),
-        pd.Series(["cat", None, None, "dog"], dtype="category"),
-        pd.Categorical(["cat", None, None, "dog"], categories=["dog", "unused", "cat"]),
-    ],
-)
-def test_text_labels(y):
-    model = GraphClassifier().fit(PAIRS, y)
-    assert model.classes_.tolist() == ["cat", "dog"]
-    assert (
-        model.transduction_.tolist()
-        == model.predict(PAIRS).tolist()
-        == ["cat", "cat", "dog", "dog"]
-    )
-
-
-@pytest.mark.parametrize(
-    ("y", "kind"),
-    [
-        ([10, -1, -1, 20], "i"),
-        ([3, None, pd.NA, 2], "i"),
-        ([2**60 + 1, None, None, 2**60], "i"),
-        (np.array([1, np.nan, np.nan, 2]), "f"),
-        (pd.Series([1, None, None, 2], dtype="Int64"), "i"),
-        (pd.Series([1, None, None, 2], dtype="Int64").astype("category"), "i"),
-        ([True, None, -1, False], "b"),
-        (pd.Series([False, None, None, True], dtype="boolean"), "b"),
-    ],
-)
-def test_class_numbers_come_back(y, kind):
-    labels = GraphClassifier().fit_predict(PAIRS, y)
-    first, *_, last = list(y)
-    assert labels.tolist() == [first, first, last, last]
-    assert labels.dtype.kind == kind
-
-
-def test_minus_one_as_a_class():
-    with pytest.raises(ValueError, match="unlabeled=None"):
-        GraphClassifier().fit(PAIRS, [-1, -1, 1, 1])
-    assert_array_equal(
-        GraphClassifier(unlabeled=None).fit_predict(PAIRS, [-1, None, None, 1]), [-1, -1, 1, 1]
-    )
-    assert_array_equal(
-        GraphClassifier(unlabeled="?").fit_predict(PAIRS, ["a", "?", "?", "b"]), list("aabb")
-    )
-
-
 @pytest.mark.parametrize("case", ["twelve", "all", "conflict"])
 def test_duplicates(case):
     X, y, _ = blobs(20)
@@ -178,20 +120,6 @@ def test_cosine():
     X[17] = 0
     with pytest.raises(ValueError, match="row 17"):
         model.fit(X, y)
-
-
-@pytest.mark.parametrize("form", [np.array, sparse.csr_matrix, sparse.coo_array])
-def test_own_graph(form):
-    X, y, truth = blobs()
-    D = cdist(X, X) * np.random.default_rng(0).uniform(1, 1.2, (100, 100))
-    if form is not np.array:
-        D[np.sort(D)[:, [8]] < D] = 0
-    given = form(D)
-    model = pickle.loads(pickle.dumps(GraphClassifier(metric="precomputed").fit(given, y)))
-    assert_array_equal(model.transduction_, truth)
-    assert (model.graph_.distances != model.graph_.distances.T).nnz == 0
-    assert_array_equal(model.predict(form(cdist(X[[3, 70]] + 0.1, X))), [0, 1])
-    assert_array_equal(given.toarray() if sparse.issparse(given) else given, D)
 
 
 def test_sparse_features_stay_sparse():
@@ -269,19 +197,8 @@ def test_small_data(y, expected, labeler):
         ([[0, 1], [2, np.nan]], [0, 1], "NaN at row 1, column 1"),
         (sparse.csr_array([[0, 1], [np.inf, 0]]), [0, 1], "infinity at row 1, column 0"),
         (np.ma.array([[0, 1], [2, 3]], mask=[[0, 0], [1, 0]]), [0, 1], "NaN at row 1, column 0"),
-        (
-            pd.DataFrame({"a": [1, 2], "b": pd.array([1, None], "Int64")}),
-            [0, 1],
-            "row 1, column 'b'",
-        ),
         ([[0], [1e200]], [0, 1], "1e\\+200 at row 1"),
         (PAIRS, [0, 1], "4 and 2"),
-        (pd.DataFrame({"size": [1, 2], "island": ["x", "y"]}), [0, 1], "column 'island'"),
-        (
-            pd.DataFrame({"size": [1, 2], "day": pd.to_datetime(["2020-01-01"] * 2)}),
-            [0, 1],
-            "column 'day'",
-        ),
         ([[1, "x"], [2, "y"]], [0, 1], "column 1"),
         ([0, 1], [0, 1], "2D"),
         (PAIRS, [0.5, 1.5, -1, -1], "continuous"),

@@ -7,6 +7,7 @@ from sigmapath._curves.instance import Instance
 from sigmapath._curves.piecewise import FeedbackSet, LossCurve
 from sigmapath._estimators.classifier import GraphClassifier
 from sigmapath._graph.graph import NeighborGraph, neighbor_graph
+from sigmapath._inputs.folds import LabelledKFold
 from sigmapath._labelers.base import Delalleau, Harmonic, Mincut
 from sigmapath._online.exp3set import Exp3Set, epsilon_for_horizon
 from sigmapath._online.learn import LearnedGraph, learn_graph
@@ -26,6 +27,7 @@ __all__ = [
     "GraphClassifier",
     "Harmonic",
     "Instance",
+    "LabelledKFold",
     "LearnedGraph",
     "LossCurve",
     "LossCurveDisplay",

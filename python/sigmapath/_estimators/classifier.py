@@ -19,7 +19,7 @@ from sigmapath._inputs.arguments import (
     thread_count,
     whole_number,
 )
-from sigmapath._inputs.features import as_matrix
+from sigmapath._inputs.encoder import FeatureEncoder
 from sigmapath._inputs.labels import UNLABELLED, Labels, decode, encode, read_labels
 from sigmapath._inputs.progress import progress
 from sigmapath._labelers.base import (
@@ -57,7 +57,9 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
         For the default labeler: the classes' known shares of the rows.
     unlabeled : default -1
         The marker of unlabelled rows, besides None, NaN, ``pd.NA`` and empty text. Pass None if -1
-        is a class.
+        is a class, or a list of several markers.
+    classes : sequence, optional
+        The exact classes. They are kept even if they look like a marker or like each other.
     verbose : bool
         Show a progress bar.
 
@@ -104,6 +106,7 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
     diagnostics_: dict[str, float]
     n_features_in_: int
     _settings: dict[str, Any]
+    _encoder: FeatureEncoder
     _layout: Layout
     _answers: Answers
 
@@ -121,6 +124,7 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
         whiten: str | bool = "auto",
         class_prior: Any = None,
         unlabeled: Any = -1,
+        classes: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -135,6 +139,7 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
         self.whiten = whiten
         self.class_prior = class_prior
         self.unlabeled = unlabeled
+        self.classes = classes
         self.n_jobs = n_jobs
         self.verbose = verbose
 
@@ -147,7 +152,7 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> "GraphClassifier":
         """Build the graph, choose σ and label every row. A failure leaves the model as it was."""
         settings = self._graph_settings()
-        matrix = as_matrix(X, copy=True)
+        encoder, matrix = FeatureEncoder.fit(X, self.metric, copy=True)
         labels = self._read_labels(y, matrix.shape[0])
         columns = BaseEstimator()
         validate_data(columns, X, skip_check_array=True, ensure_2d=False)
@@ -165,7 +170,8 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
             **kept,
             **vars(columns),
             **fitted,
-            "n_features_in_": matrix.shape[1],
+            "n_features_in_": encoder.n_columns,
+            "_encoder": encoder,
             "_settings": settings,
         }
         return self
@@ -204,7 +210,7 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label in `y`."""
         predicted = likeliest(*self._extend(X))
-        truth = encode(y, len(predicted), self.classes_, self.unlabeled, "y")
+        truth = encode(y, len(predicted), self.classes_, self.unlabeled, "y", self.classes)
         check_consistent_length(truth, sample_weight)
         given = truth != UNLABELLED
         if not given.any():
@@ -238,7 +244,7 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
             check_labeler(self.labeler)
             if self.class_prior is not None:
                 raise ValueError("class_prior is for the default labeler: Harmonic has its own")
-        labels = read_labels(y, n_rows, self.unlabeled)
+        labels = read_labels(y, n_rows, self.unlabeled, self.classes)
         check_score_count(labels)
         self._prior(labels)
         return labels
@@ -294,13 +300,7 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
             check_is_fitted(self)
         if not isinstance(X, np.ndarray) or "feature_names_in_" in vars(self):
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
-        matrix = as_matrix(X, copy=False)
-        if matrix.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input"
-            )
-        return matrix
+        return self._encoder.transform(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -317,10 +317,15 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
     def _unpack(self, state: dict[str, Any]) -> None:
         if isinstance(state["labeler"], dict):
             state["labeler"] = unpack_labeler(state["labeler"])
+        state.setdefault("classes", None)
+        if "_layout" in state and "_encoder" not in state:
+            state["_encoder"] = FeatureEncoder(
+                state["metric"], state["n_features_in_"]
+            ).__getstate__()
         self.__dict__.update(state)
         self.__dict__.update(
             {name: restore(kind, state[name]) for name, kind in _PARTS.items() if name in state}
         )
 
 
-_PARTS = {"_layout": Layout, "_answers": Answers}
+_PARTS = {"_encoder": FeatureEncoder, "_layout": Layout, "_answers": Answers}

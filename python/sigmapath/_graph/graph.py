@@ -16,7 +16,7 @@ from sigmapath._inputs.arguments import (
     thread_count,
     whole_number,
 )
-from sigmapath._inputs.features import as_matrix
+from sigmapath._inputs.matrices import read_matrix
 from sigmapath._neighbors.index import (
     METRICS,
     NeighborIndex,
@@ -185,7 +185,7 @@ def neighbor_graph(
     """
     options = GraphOptions(n_neighbors, mode, scaling, metric, connect, search)
     threads = thread_count(n_jobs)
-    space = read_space(as_matrix(X, copy=True), options)
+    space = read_space(read_matrix(X, metric, copy=True), options)
     return build_graph(space, find_neighbors(space, options, threads), options, threads)
 
 

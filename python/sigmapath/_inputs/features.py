@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from sigmapath._inputs.columns import as_frame, present_values
 from sigmapath._types import Csr, Matrix
 
 LARGEST_VALUE = 1e150
@@ -13,25 +15,25 @@ MOST_ROWS = 2**27
 _MOST_INDICES = 2**31 - 2
 
 
-def as_matrix(X: Any, *, copy: bool) -> Matrix:
+def as_matrix(X: Any, *, copy: bool, name: str = "X") -> Matrix:
     """A C-ordered float32 or float64 array, or a canonical float64 CSR array."""
-    shape = getattr(X, "shape", None) or (0,)
-    if shape[0] > MOST_ROWS:
-        raise ValueError(f"X has {shape[0]:,} rows, and the limit is {MOST_ROWS:,}")
+    check_row_count((getattr(X, "shape", None) or (0,))[0], name)
     if sparse.issparse(X):
-        matrix = _as_csr(X)
+        matrix = _as_csr(X, name)
+    elif is_sparse_frame(X):
+        matrix = _as_csr(X.sparse.to_coo(), name)
     elif _is_clean(X):
         # check_array would take longer than a whole prediction for one row.
         matrix = np.array(X, order="C") if copy or not X.flags.aligned else np.ascontiguousarray(X)
     else:
-        matrix = _as_dense(X, copy)
+        matrix = _as_dense(X, copy, name)
     values = matrix.data if sparse.issparse(matrix) else matrix
     if values.size and not max(float(values.max()), -float(values.min())) <= LARGEST_VALUE:
         at = int(np.flatnonzero(~(np.abs(values, dtype=np.float64) <= LARGEST_VALUE))[0])
         value = values.flat[at]
         what = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
         raise ValueError(
-            f"X contains {what} at {locate(matrix, at, X)}. "
+            f"{name} contains {what} at {locate(matrix, at, X)}. "
             + (
                 f"The limit is {LARGEST_VALUE:g}"
                 if np.isfinite(value)
@@ -39,6 +41,20 @@ def as_matrix(X: Any, *, copy: bool) -> Matrix:
             )
         )
     return matrix
+
+
+def check_row_count(n_rows: int, name: str = "X") -> None:
+    if n_rows > MOST_ROWS:
+        raise ValueError(f"{name} has {n_rows:,} rows, and the limit is {MOST_ROWS:,}")
+
+
+def is_sparse_frame(X: Any) -> bool:
+    """Whether X is a pandas frame whose columns all leave out their zeros."""
+    return (
+        hasattr(X, "sparse")
+        and X.ndim == 2
+        and all(getattr(dtype, "fill_value", None) in (0,) for dtype in X.dtypes)
+    )
 
 
 def locate(matrix: Matrix, at: int, source: Any = None) -> str:
@@ -51,46 +67,67 @@ def locate(matrix: Matrix, at: int, source: Any = None) -> str:
 
 
 def _column_name(X: Any, column: int) -> str:
-    return repr(list(X.columns)[column]) if hasattr(X, "columns") else str(column)
+    frame = as_frame(X)
+    return str(column) if frame is None else repr(frame.columns[column])
 
 
 def _is_clean(X: Any) -> bool:
     return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in ("f4", "f8")
 
 
-def _as_dense(X: Any, copy: bool) -> Matrix:
+def _as_dense(X: Any, copy: bool, name: str) -> Matrix:
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
+    frame = as_frame(X)
+    if frame is not None and not all(dtype.is_numeric() for dtype in frame.schema.values()):
+        _refuse_text(frame, name)
+    cells = np.asarray(X) if isinstance(X, np.ndarray) else X  # no np.matrix
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "mM":
+        cells = np.where(np.isnat(cells), np.nan, cells.astype(np.float64))
     try:
         matrix = check_array(
-            X, dtype=[np.float64, np.float32], order="C", copy=copy, ensure_all_finite=False
+            cells, dtype=[np.float64, np.float32], order="C", copy=copy, ensure_all_finite=False
         )
     except (ValueError, TypeError):
-        _name_text_cell(X)
+        cells = np.asarray(X, dtype=object)
+        for place, column in enumerate(cells.T if cells.ndim == 2 else ()):
+            try:
+                column.astype(np.float64)
+            except ValueError:
+                raise _not_numeric(name, place) from None
+            except TypeError:
+                break
         raise
     return np.require(matrix, requirements=["A", "E"])
 
 
-def _name_text_cell(X: Any) -> None:
-    cells = np.asarray(X, dtype=object)
-    for column in range(cells.shape[1] if cells.ndim == 2 else 0):
+def _refuse_text(frame: nw.DataFrame[Any], name: str) -> None:
+    for column in frame.iter_columns():
         try:
-            cells[:, column].astype(np.float64)
-        except (ValueError, TypeError) as error:
-            if isinstance(error, ValueError) or hasattr(X, "columns"):
-                raise ValueError(
-                    f"X must be numeric, but column {_column_name(X, column)} holds text or other "
-                    f"values that are not numbers ({error}). Encode or drop it first"
-                ) from None
+            values = present_values(column)[0]
+            numeric = values.dtype.kind not in "mM" and values.astype(np.float64).ndim == 1
+        except (ValueError, TypeError):
+            numeric = False
+        if not numeric:
+            raise _not_numeric(name, column.name)
 
 
-def _as_csr(X: Any) -> Csr:
+def _not_numeric(name: str, column: Any) -> ValueError:
+    return ValueError(
+        f"{name} must be numeric here, but column {column!r} holds text, dates or other values "
+        "that are not numbers. Encode or drop it. An estimator's fit encodes a data frame itself"
+    )
+
+
+def _as_csr(X: Any, name: str) -> Csr:
     if X.ndim != 2 or 0 in X.shape:
-        raise ValueError(f"X must have two dimensions with rows and columns, not shape {X.shape}")
+        raise ValueError(
+            f"{name} must have two dimensions with rows and columns, not shape {X.shape}"
+        )
     if X.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     if max(*X.shape) > _MOST_INDICES:
-        raise ValueError(f"a sparse X may have at most {_MOST_INDICES} columns")
+        raise ValueError(f"a sparse {name} may have at most {_MOST_INDICES} columns")
     # SciPy's compiled conversions trust the index arrays, so check them first, on a copy.
     try:
         if X.format == "lil":
@@ -103,9 +140,9 @@ def _as_csr(X: Any) -> Csr:
                 raise ValueError("indptr must not decrease")
             X.check_format(full_check=True)
     except ValueError as error:
-        raise ValueError(f"X is a malformed sparse matrix: {error}") from None
+        raise ValueError(f"{name} is a malformed sparse matrix: {error}") from None
     if X.nnz > _MOST_INDICES:
-        raise ValueError(f"a sparse X may have at most {_MOST_INDICES} stored values")
+        raise ValueError(f"a sparse {name} may have at most {_MOST_INDICES} stored values")
     X = X.tocsr()
     matrix = sparse.csr_array(
         (X.data.astype(np.float64), X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape

@@ -7,7 +7,7 @@ from sigmapath._curves.instance import Instance
 from sigmapath._curves.piecewise import LossCurve
 from sigmapath._graph.graph import GraphOptions, build_graph, find_neighbors, read_space
 from sigmapath._inputs.arguments import allow_underflow, neighbor_counts
-from sigmapath._inputs.features import as_matrix
+from sigmapath._inputs.matrices import read_matrix
 from sigmapath._labelers.base import Harmonic, Labeler, check_labeler
 
 # The default bounds, in median edges.
@@ -39,7 +39,7 @@ class SearchedData:
             raise ValueError("each data set must be a tuple (X, y, y_true)")
         X, self._y, self._truth = dataset
         self._family, self._threads = family, threads
-        self._space = read_space(as_matrix(X, copy=False), family.options)
+        self._space = read_space(read_matrix(X, family.options.metric, copy=False), family.options)
         self._neighbors = find_neighbors(self._space, family.options, threads)
 
     @allow_underflow
