@@ -1,4 +1,9 @@
-"""Fills in the blank labels of a CSV file. It needs pandas, and writes to the current folder."""
+"""
+A CSV file with blank labels
+============================
+
+Fills in the blank labels of a CSV file. It needs pandas, and writes to the current folder.
+"""
 
 import pandas as pd
 from sklearn.datasets import load_wine

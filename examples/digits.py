@@ -1,4 +1,9 @@
-"""Labels scikit-learn's 1,797 digits from five labels a class."""
+"""
+Handwritten digits
+==================
+
+Labels scikit-learn's 1,797 digits from five labels a class.
+"""
 
 import numpy as np
 from sklearn.datasets import load_digits

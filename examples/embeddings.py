@@ -1,4 +1,9 @@
-"""Labels embeddings by cosine distance, asking for more labels where they help most."""
+"""
+Embeddings
+==========
+
+Labels embeddings by cosine distance, asking for more labels where they help most.
+"""
 
 import numpy as np
 from sklearn.datasets import load_digits

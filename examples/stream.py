@@ -1,4 +1,9 @@
-"""Learns k and sigma from a stream of small data sets, online and in one batch."""
+"""
+A stream of data sets
+=====================
+
+Learns k and sigma from a stream of small data sets, online and in one batch.
+"""
 
 from typing import Any
 
