@@ -3,11 +3,11 @@
 import os
 from importlib import import_module
 
-from sigmapath import _cpu
+from sigmapath._cpu import usable
 
-instruction_set = os.environ.get("SIGMAPATH_ISA") or _cpu.usable[-1]
-if instruction_set not in _cpu.usable:
-    raise ImportError(f"SIGMAPATH_ISA is {instruction_set!r}; this processor runs {_cpu.usable}")
+instruction_set = os.environ.get("SIGMAPATH_ISA") or usable[-1]
+if instruction_set not in usable:
+    raise ImportError(f"SIGMAPATH_ISA is {instruction_set!r}; this processor runs {usable}")
 
 _module = import_module(f"._core_{instruction_set}", __package__)
 globals().update({name: item for name, item in vars(_module).items() if name[0] != "_"})
