@@ -1,12 +1,21 @@
 import math
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from sigmapath import Exp3Set, FeedbackSet, LossCurve, epsilon_for_horizon
+from problems import digits
+from sigmapath import (
+    Exp3Set,
+    FeedbackSet,
+    LossCurve,
+    epsilon_for_horizon,
+    learn_online,
+    neighbor_graph,
+)
 
 
 def noisy_curve(rng, best=2.5, pieces=30):
@@ -91,14 +100,77 @@ def test_default_step_has_little_regret(full, allowed):
     assert total / 1000 - LossCurve.mean(curves).losses.min() < allowed
 
 
-def test_it_tunes_a_box_that_is_not_a_graph():
-    learner = Exp3Set([(0, 1), (0, 1)], random_state=0)
+@pytest.mark.parametrize("seed", range(5))
+def test_it_tunes_a_box_that_is_not_a_graph(seed):
+    learner = Exp3Set([(0, 1), (0, 1)], random_state=seed)
     losses = []
     for _ in range(600):
         corner = np.floor(learner.sample() * 4) / 4
         losses.append(min(1.0, float(np.abs(corner - [0.5, 0.25]).sum())))
         learner.update(FeedbackSet(corner, corner + 0.25, losses[-1]))
     assert np.mean(losses[-100:]) < 0.05
+
+
+@pytest.mark.parametrize("dimension", [2, 3])
+def test_overlapping_boxes_match_a_lattice(dimension):
+    rng, side = np.random.default_rng(0), 12
+    learner = Exp3Set([(0, side)] * dimension, step_size=0.02, random_state=0)
+    weights = np.ones([side] * dimension)
+    for _ in range(150):
+        low, high = np.sort([rng.choice(side + 1, 2, replace=False) for _ in range(dimension)]).T
+        inside, loss = tuple(map(slice, low, high)), rng.random()
+        weights[inside] *= np.exp(-0.02 * loss * weights.sum() / weights[inside].sum())
+        learner.update(FeedbackSet(low, high, loss))
+    expected = weights / weights.sum()
+    found = [learner.density(corner) for corner in np.ndindex(weights.shape)]
+    assert_allclose(found, expected.ravel(), rtol=1e-8, atol=1e-200)
+    if dimension == 2:
+        assert_allclose(learner.density_grid(resolution=side)[1], expected, rtol=1e-8, atol=1e-200)
+    copy = pickle.loads(pickle.dumps(learner))
+    draws = np.array([learner.sample() for _ in range(3000)])
+    assert_allclose([copy.sample() for _ in range(50)], draws[:50], rtol=0)
+    for axis in range(dimension):
+        marginal = np.moveaxis(expected, axis, 0).reshape(side, -1).sum(axis=1)
+        below = partial(np.interp, xp=np.arange(side + 1), fp=np.r_[0, marginal.cumsum()])
+        assert stats.kstest(draws[:, axis], below).pvalue > 1e-3
+
+
+def test_a_stored_box_grows_with_its_rounds_and_not_its_cells():
+    rng, learner = np.random.default_rng(0), Exp3Set([(0, 1)] * 2, random_state=0)
+    for _ in range(300):
+        point = learner.sample()
+        low, high = point * rng.random(2), 1 - (1 - point) * rng.random(2)
+        learner.update(FeedbackSet(low, high, rng.random()))
+    assert len(pickle.dumps(learner)) < 300 * 50
+
+
+@pytest.mark.parametrize("scaling", ["local", None])
+def test_default_bounds_come_from_the_first_graph(scaling):
+    datasets = [(1000 * X, y, truth) for X, y, truth in (digits(50, seed=seed) for seed in (0, 1))]
+    median = neighbor_graph(datasets[0][0], scaling=scaling).median_distance
+    learner = Exp3Set(random_state=0)
+    assert 0.1 <= learner.sample() <= 3
+    for stream in (datasets, datasets[::-1]):
+        learn_online(stream, learner, scaling=scaling)
+        assert_allclose(learner.bounds, [0.1 * median, 3 * median], rtol=0.1)
+    given = Exp3Set((0.1, 3))
+    learn_online(datasets, given, scaling=scaling)
+    assert given.bounds.tolist() == [0.1, 3]
+
+
+def test_default_bounds_take_feedback_on_any_range():
+    learner = Exp3Set(step_size=1)
+    with pytest.raises(ValueError, match="must"):
+        learner.update(LossCurve([5, 6], [2]))
+    assert learner.bounds.tolist() == [0.1, 3]
+    learner.update(LossCurve([1, 5], [0]))
+    learner.update(FeedbackSet(4, 9, 0.25))  # p = 1/4
+    learner.update(LossCurve([0, 0.5, 2, 3], [0.3, 1, 0]))
+    edges, heights = learner.density_pieces()
+    assert edges.tolist() == [1, 2, 4, 5]
+    assert_allclose(heights / heights[1], np.exp([-1, 0, -1]))
+    with pytest.raises(ValueError, match="new learner"):
+        learner.set_bounds((1, 2))
 
 
 def test_huge_steps_do_not_overflow():

@@ -1,9 +1,10 @@
-// NumPy arrays in and out, and calls that release the GIL.
+// NumPy arrays in and out.
 #pragma once
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include "bindings/released.hpp"
 #include "neighbors/points.hpp"
 #include "support/arrays.hpp"
 
@@ -61,17 +62,7 @@ Array<T> to_numpy(Table<T> values) {
   return to_numpy(std::move(values.data), {values.rows, values.cols});
 }
 
-// Runs work(context) without the GIL, and lets Ctrl-C through.
-template <class Work>
-auto released(int threads, Work work) {
-  Interrupt interrupt([] {
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  });
-  const py::gil_scoped_release release;
-  return work(Context(threads, interrupt));
-}
-
+void bind_online(py::module_& module);
 void bind_neighbors(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_labelers(py::module_& module);

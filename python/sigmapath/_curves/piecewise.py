@@ -14,7 +14,7 @@ from sigmapath._types import Floats, Ints
 class FeedbackSet(Stored):
     """A set of parameters that share one loss.
 
-    Attributes
+    Parameters
     ----------
     low, high : float, or sequences of d floats for a box
     loss : float
@@ -30,7 +30,7 @@ class LossCurve(Stored):
 
     Call it with values of σ to read their losses.
 
-    Attributes
+    Parameters
     ----------
     edges : ndarray of shape (M + 1,)
         The bounds, and every σ between them where a prediction flips.
@@ -56,9 +56,10 @@ class LossCurve(Stored):
         self.n_solves = n_solves
         self.edge_error = edge_error
         self.score_error = score_error
-        self._check()
+        self.check()
 
-    def _check(self) -> None:
+    def check(self) -> None:
+        """Raise ``ValueError`` unless the edges and losses make a curve."""
         if (
             self.losses.ndim != 1
             or self.edges.shape != (self.losses.size + 1,)
@@ -67,6 +68,8 @@ class LossCurve(Stored):
             raise ValueError("a curve needs M ≥ 1 losses and M + 1 edges")
         if not (np.all(self.edges[:-1] < self.edges[1:]) and np.isfinite(self.edges).all()):
             raise ValueError("a curve's edges must be finite and increasing")
+        if not np.isfinite(self.losses).all():
+            raise ValueError("a curve's losses must be finite")
 
     def __repr__(self) -> str:
         return f"<LossCurve: {len(self.losses)} pieces on {self.bounds}, best {self.best()}>"
@@ -79,7 +82,13 @@ class LossCurve(Stored):
         return float(self.edges[0]), float(self.edges[-1])
 
     def piece(self, sigma: float) -> FeedbackSet:
-        """The piece that holds σ."""
+        """The piece that holds σ.
+
+        Parameters
+        ----------
+        sigma : float
+            A value within the curve's bounds.
+        """
         return self._piece(int(self._find(sigma)))
 
     def best(self) -> FeedbackSet:
@@ -89,16 +98,23 @@ class LossCurve(Stored):
 
     @staticmethod
     def mean(curves: "Sequence[LossCurve]") -> "LossCurve":
-        """The exact mean of curves that share their bounds."""
+        """The exact mean of curves that share their bounds.
+
+        Parameters
+        ----------
+        curves : sequence of LossCurve
+        """
         if len({curve.bounds for curve in curves}) != 1:
             raise ValueError("the mean needs one or more curves with the same bounds")
         starts, at = np.unique(
             np.concatenate([curve.edges[:-1] for curve in curves]), return_inverse=True
         )
         jumps = np.concatenate([np.diff(curve.losses, prepend=0) for curve in curves])
+        # The running sum rounds, and must not leave the range of the losses.
+        losses = np.concatenate([curve.losses for curve in curves])
         return LossCurve(
             np.append(starts, curves[0].edges[-1]),
-            np.clip(np.cumsum(np.bincount(at, jumps / len(curves))), 0, 1),
+            np.clip(np.cumsum(np.bincount(at, jumps / len(curves))), losses.min(), losses.max()),
             sum(curve.n_solves for curve in curves),
             max(curve.edge_error for curve in curves),
             max(curve.score_error for curve in curves),

@@ -1,7 +1,9 @@
 """What every public call does first: check its arguments, and settle threads and randomness."""
 
 import math
+import multiprocessing
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable
 from functools import cache, wraps
 from numbers import Integral, Real
@@ -9,11 +11,13 @@ from typing import Any, ParamSpec, TypeVar
 
 import joblib
 import numpy as np
+from joblib.parallel import get_active_backend
 
 from sigmapath._types import Seed
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_MOST_THREADS = 256
 _cpu_count = cache(joblib.cpu_count)
 
 
@@ -52,14 +56,36 @@ def sigma_bounds(bounds: Any) -> tuple[float, float]:
     return low, high
 
 
+def _openmp_limit(otherwise: int | None = None) -> int | None:
+    """The outermost level of OMP_NUM_THREADS."""
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    # A local Dask cluster sets these two for its workers, and leaves them in its own process.
+    left_by_dask = (
+        limit == "1"
+        and "MALLOC_TRIM_THRESHOLD_" in os.environ
+        and "distributed" in sys.modules
+        and multiprocessing.parent_process() is None
+    )
+    if left_by_dask:
+        return otherwise
+    return max(1, int(limit)) if limit.isdecimal() else None
+
+
+_LIMIT_AT_IMPORT = _openmp_limit()
+
+
 def thread_count(n_jobs: int | None) -> int:
-    """None means every core, or OMP_NUM_THREADS, which joblib and Dask set in their workers."""
+    """None asks joblib.parallel_config, then OMP_NUM_THREADS, and then takes every core."""
     if n_jobs is None:
-        limit = os.environ.get("OMP_NUM_THREADS", "")
-        return max(1, min(int(limit), _cpu_count())) if limit.isdecimal() else _cpu_count()
+        backend, configured = get_active_backend()
+        in_worker = bool(backend.nesting_level)
+        if configured is None or (in_worker and configured < 0):
+            limit = _openmp_limit(_LIMIT_AT_IMPORT) or (1 if in_worker else _cpu_count())
+            return min(limit, _cpu_count())
+        n_jobs = configured
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
-    return min(int(n_jobs), 256) if n_jobs > 0 else max(1, _cpu_count() + 1 + int(n_jobs))
+    return min(int(n_jobs), _MOST_THREADS) if n_jobs > 0 else max(1, _cpu_count() + 1 + int(n_jobs))
 
 
 def allow_underflow(function: Callable[_P, _R]) -> Callable[_P, _R]:

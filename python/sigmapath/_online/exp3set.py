@@ -26,7 +26,11 @@ _FIRST_GAP = 0.25
 _NOTCH = 0.95
 # The baseline is at most this over the root of the round, which keeps its total bias O(√T).
 _BASELINE_CAP = 10.0
+# And it lies a share of this over the root below the mean. Otherwise a set that is merely better
+# than the early draws would cost nothing, and the learner would never look further.
+_OPTIMISM = 2.0
 _LEAST_PROBABILITY = 1e-200
+_LOCALLY_SCALED = 0.1, 3
 
 
 class Exp3Set(Stored):
@@ -34,13 +38,16 @@ class Exp3Set(Stored):
 
     Parameters
     ----------
-    bounds : (low, high), or a sequence of such pairs for a box
+    bounds : (low, high), or a sequence of such pairs for a box, optional
+        By default, :func:`learn_online` takes them from the first data set's graph, and
+        :meth:`update` from the first curve. Until then they are (0.1, 3), which suits a locally
+        scaled graph. Feedback is cut or stretched to default bounds, but must fit given ones.
     n_neighbors : iterable of int, optional
         Learn k together with the parameter. :meth:`sample` then returns ``(k, sigma)``.
     step_size : "auto" or float
         A number is the paper's λ. "auto" is the AdaHedge rule of de Rooij, van Erven, Grünwald and
         Koolen (2014), which needs no horizon, and it judges a set's loss against the mean so far.
-        docs/online.md states its guarantee.
+        The manual's page on learning a graph states its guarantee.
     random_state : int, optional
 
     Attributes
@@ -48,6 +55,7 @@ class Exp3Set(Stored):
     step : float
         The step size now in use.
     n_rounds : int
+    bounds : ndarray of shape (2,) or (d, 2)
 
     Examples
     --------
@@ -59,18 +67,13 @@ class Exp3Set(Stored):
 
     def __init__(
         self,
-        bounds: Any = (1, 7),
+        bounds: Any = None,
         *,
         n_neighbors: Iterable[int] | None = None,
         step_size: float | str = "auto",
         random_state: Seed = None,
     ) -> None:
-        self.bounds: Floats = np.array(bounds, dtype=np.float64)
-        if self.bounds.ndim not in (1, 2) or self.bounds.shape[-1] != 2 or not self.bounds.size:
-            raise ValueError(f"bounds must be (low, high) or a sequence of such, not {bounds!r}")
-        low, high = self._corners
-        if not np.all((low < high) & (np.abs(self.bounds).max() < 1e150)):
-            raise ValueError(f"bounds must be finite, with low < high, not {bounds!r}")
+        self.bounds_given = bounds is not None
         self.n_neighbors = None if n_neighbors is None else neighbor_counts(n_neighbors)
         self.step_size = step_size
         self.step = (
@@ -81,6 +84,32 @@ class Exp3Set(Stored):
         self._set_losses = 0.0
         self._rng = generator(random_state)
         self._last_k: int | None = None
+        self._start(_LOCALLY_SCALED if bounds is None else bounds)
+
+    @property
+    def awaits_bounds(self) -> bool:
+        """Whether no bounds were given, and no round has been played."""
+        return not self.bounds_given and not self.n_rounds
+
+    def set_bounds(self, bounds: tuple[float, float]) -> None:
+        """Choose the default bounds, while :attr:`awaits_bounds` holds.
+
+        Parameters
+        ----------
+        bounds : (low, high)
+        """
+        if not self.awaits_bounds or np.shape(bounds) != (2,):
+            raise ValueError("only a new learner without bounds can be given one interval")
+        self._start(bounds)
+
+    def _start(self, bounds: Any) -> None:
+        limits = np.array(bounds, dtype=np.float64)
+        if limits.ndim not in (1, 2) or limits.shape[-1] != 2 or not limits.size:
+            raise ValueError(f"bounds must be (low, high) or a sequence of such, not {bounds!r}")
+        low, high = limits.reshape(-1, 2).T
+        if not np.all((low < high) & (np.abs(limits).max() < 1e150)):
+            raise ValueError(f"bounds must be finite, with low < high, not {bounds!r}")
+        self.bounds: Floats = limits
         self._weights: dict[int | None, Any] = {
             k: Line(low[0], high[0]) if len(low) == 1 else Boxes(low, high) for k in self._keys
         }
@@ -106,7 +135,14 @@ class Exp3Set(Stored):
 
     @allow_underflow
     def density(self, parameter: Any, n_neighbors: int | None = None) -> float:
-        """The density that :meth:`sample` draws from, at one parameter."""
+        """The density that :meth:`sample` draws from, at one parameter.
+
+        Parameters
+        ----------
+        parameter : float, or sequence of d floats for a box
+        n_neighbors : int, optional
+            Which k, if the learner has several.
+        """
         weights = self._weights[self._check_k(n_neighbors)]
         point = self._check_point(parameter, "the parameter")
         log_total = np.logaddexp.reduce([w.log_total(self.step) for w in self._weights.values()])
@@ -114,11 +150,39 @@ class Exp3Set(Stored):
 
     @allow_underflow
     def density_pieces(self, n_neighbors: int | None = None) -> tuple[Floats, Floats]:
-        """On an interval, the density's M + 1 edges and M values."""
+        """On an interval, the density's M + 1 edges and M values.
+
+        Parameters
+        ----------
+        n_neighbors : int, optional
+            Which k, if the learner has several.
+        """
         k = self._check_k(n_neighbors)
         edges, losses = self._line(k).pieces()
         heights = np.exp(self.step * (losses.min() - losses))
         return edges, heights * (self._shares()[k] / (heights * np.diff(edges)).sum())
+
+    @allow_underflow
+    def density_grid(
+        self, n_neighbors: int | None = None, *, resolution: int = 100
+    ) -> tuple[Floats, Floats]:
+        """On a box in two dimensions, the edges along each, and the mean density of each square.
+
+        Parameters
+        ----------
+        n_neighbors : int, optional
+            Which k, if the learner has several.
+        resolution : int
+            The number of squares along each side.
+        """
+        if self.bounds.shape != (2, 2):
+            raise ValueError(f"a grid needs a box in two dimensions, not {self.bounds.size // 2}")
+        k, side = self._check_k(n_neighbors), whole_number(resolution, "resolution")
+        edges = np.linspace(*self._corners, side + 1, axis=1)
+        corners = np.stack(np.meshgrid(*edges, indexing="ij"), axis=-1)
+        squares = np.concatenate([corners[:-1, :-1], corners[1:, 1:]], axis=-1).reshape(-1, 4)
+        chances = self._weights[k].probabilities(self.step, squares) * self._shares()[k]
+        return edges, chances.reshape(side, side) / np.outer(*np.diff(edges))
 
     @allow_underflow
     def update(
@@ -150,9 +214,14 @@ class Exp3Set(Stored):
             self._adapt(chances, losses)
 
     def _add_set(self, piece: FeedbackSet, k: int | None) -> tuple[Floats, Floats]:
-        low, high = (self._check_point(end, "a feedback set") for end in (piece.low, piece.high))
+        ends = [piece.low, piece.high]
+        if not self.bounds_given:
+            ends = [np.clip(end, *self.bounds) for end in ends]
+        low, high = (self._check_point(end, "a feedback set") for end in ends)
         if not np.all(low < high):
-            raise ValueError(f"a feedback set must have low < high, not {piece}")
+            raise ValueError(
+                f"a feedback set must have low < high within {self.bounds.tolist()}, not {piece}"
+            )
         if not (isinstance(piece.loss, Real) and 0 <= piece.loss <= 1):
             raise ValueError(f"a loss must lie in [0, 1], not {piece.loss!r}")
         chance = self._weights[k].probability(self.step, low, high) * self._shares()[k]
@@ -169,11 +238,16 @@ class Exp3Set(Stored):
         """Judging a set against the mean loss, not against 0, removes most of the variance."""
         if self.step_size != "auto" or not self.n_rounds:
             return 0.0
-        return min(self._set_losses / self.n_rounds, _BASELINE_CAP / math.sqrt(self.n_rounds))
+        root = math.sqrt(self.n_rounds)
+        mean = min(self._set_losses / self.n_rounds, _BASELINE_CAP / root)
+        return mean * max(0.0, 1 - _OPTIMISM / root)
 
     def _add_curves(self, curves: Mapping[Any, LossCurve]) -> tuple[Floats, Floats]:
         for k, curve in curves.items():
             self._check_curve(curve, k)
+        if self.awaits_bounds:
+            self.set_bounds(next(iter(curves.values())).bounds)
+        curves = {k: _fitted_to(self.bounds.ravel(), curve) for k, curve in curves.items()}
         shares = self._shares()
         seen = (
             1
@@ -210,7 +284,7 @@ class Exp3Set(Stored):
 
     def _line(self, k: int | None) -> Line:
         if not isinstance(line := self._weights[k], Line):
-            raise ValueError("curves need an interval: a box takes FeedbackSets")
+            raise ValueError("curves and pieces need an interval: a box takes FeedbackSets")
         return line
 
     def _check_k(self, k: int | None) -> int | None:
@@ -228,8 +302,8 @@ class Exp3Set(Stored):
         if not isinstance(curve, LossCurve):
             raise ValueError(f"feedback must be a FeedbackSet or a LossCurve, not {curve!r}")
         self._line(k)
-        curve._check()
-        if list(curve.bounds) != self.bounds.ravel().tolist():
+        curve.check()
+        if self.bounds_given and list(curve.bounds) != self.bounds.ravel().tolist():
             raise ValueError(f"the curve's bounds {curve.bounds} must be {self.bounds.tolist()}")
         if not np.all((curve.losses >= 0) & (curve.losses <= 1)):
             raise ValueError("every loss of the curve must lie in [0, 1]")
@@ -239,7 +313,7 @@ class Exp3Set(Stored):
         return {**vars(self), "_weights": weights, "_rng": self._rng.bit_generator.state}
 
     def _unpack(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"bounds_given": True, **state})
         self._rng = np.random.default_rng()
         self._rng.bit_generator.state = state["_rng"]
         kind = Line if self.bounds.size == 2 else Boxes
@@ -248,12 +322,33 @@ class Exp3Set(Stored):
         }
 
 
+def _fitted_to(bounds: Floats, curve: LossCurve) -> LossCurve:
+    """The curve cut to the bounds, or with its end pieces stretched to them."""
+    low, high = bounds
+    if curve.bounds == (low, high):
+        return curve
+    flips = curve.edges[1:-1]
+    edges = np.r_[low, flips[(low < flips) & (flips < high)], high]
+    return LossCurve(edges, curve(edges[:-1].clip(*curve.bounds)))
+
+
 def epsilon_for_horizon(
     horizon: int, *, beta: float = 0.5, beta_prime: float = 0.5, dimension: int = 1
 ) -> float:
     """The largest ε under which the regret bound Õ(√(dMT) + T^(1 − min(β, β′))) holds.
 
     It is the volume of a ball of radius T^(−β), times T^(−β′). The bound also needs γ ≤ T^(−β′).
+
+    Parameters
+    ----------
+    horizon : int
+        T, the number of rounds.
+    beta : float
+        β, how dispersed the jumps of the losses are.
+    beta_prime : float
+        β′, how fast the error of the feedback falls with T.
+    dimension : int
+        d, the number of parameters.
 
     Examples
     --------

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable, Sized
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
-
-from joblib import Parallel, delayed, effective_n_jobs
 
 from sigmapath._curves.piecewise import LossCurve
 from sigmapath._inputs.arguments import sigma_bounds, thread_count
 from sigmapath._inputs.progress import progress
+from sigmapath._inputs.tasks import run_tasks
 from sigmapath._labelers.base import Labeler, pack_labeler, unpack_labeler
 from sigmapath._online.family import Family, SearchedData
 from sigmapath._storage.stored import Stored, restore
@@ -108,16 +108,11 @@ def learn_graph(
         results.append(first.curves(limits := first.natural_bounds()))
     else:
         limits, stream = sigma_bounds(bounds), chain([head], stream)
-    threads = threads if effective_n_jobs(n_jobs) == 1 else 1
-    # One tuple, because Dask would scatter a bare array and lose it with the worker that held it.
-    tasks = (delayed(_curves)((dataset, family, limits, threads)) for dataset in stream)
-    done = Parallel(n_jobs, prefer="threads", return_as="generator")(tasks)
-    gathered = []
     with progress("data sets", total, verbose) as advance:
-        for result in chain(results, done):
-            gathered.append(result)
+        if results:
             advance()
-    return best_graph(gathered, family)
+        results += run_tasks(partial(_curves, family, limits), stream, n_jobs, advance)
+    return best_graph(results, family)
 
 
 def best_graph(results: list[dict[int, LossCurve]], family: Family) -> LearnedGraph:
@@ -134,6 +129,7 @@ def best_graph(results: list[dict[int, LossCurve]], family: Family) -> LearnedGr
     return LearnedGraph(k, sigma, curves, {**asdict(family.options), **chosen})
 
 
-def _curves(task: tuple[Any, Family, tuple[float, float], int]) -> dict[int, LossCurve]:
-    dataset, family, bounds, threads = task
+def _curves(
+    family: Family, bounds: tuple[float, float], dataset: Any, threads: int
+) -> dict[int, LossCurve]:
     return SearchedData(dataset, family, threads).curves(bounds)

@@ -87,6 +87,8 @@ def learn_online(
     ) as advance:
         for dataset in datasets:
             data = SearchedData(dataset, family, thread_count(n_jobs))
+            if learner.awaits_bounds:
+                learner.set_bounds(bounds := data.natural_bounds())
             curves = data.curves(bounds) if regret or feedback == "curve" else {}
             k, sigma = learner.sample() if learner.n_neighbors else (counts[0], learner.sample())
             piece = (

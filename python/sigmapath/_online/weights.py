@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sigmapath import _core
 from sigmapath._storage.stored import Stored
 from sigmapath._types import Floats, Ints
 
@@ -129,46 +130,45 @@ class Line(Stored):
 
 
 class Boxes(Stored):
-    """Weights on a box, as a partition into smaller boxes."""
+    """Weights on a box: cells that partition it, and the sets whose losses were added to theirs.
+
+    The core's tree over them can have as many as T^d leaves, so it is built again and not stored.
+    """
 
     def __init__(self, low: Floats, high: Floats) -> None:
-        self.low, self.high, self.losses = low[None], high[None], np.zeros(1)
+        self._unpack({"low": low[None], "high": high[None], "losses": np.zeros(1)})
 
     def add_set(self, low: Floats, high: Floats, loss: float) -> None:
-        hit = np.all((self.low < high) & (self.high > low), axis=1)
-        parts = [(self.low[~hit], self.high[~hit], self.losses[~hit])]
-        lows, highs, losses = self.low[hit], self.high[hit], self.losses[hit]
-        # Slice off what lies outside the set, one face at a time.
-        for axis in range(len(low)):
-            for side, face, outside in (
-                (0, low, lows[:, axis] < low[axis]),
-                (1, high, highs[:, axis] > high[axis]),
-            ):
-                part = lows[outside], highs[outside], losses[outside]
-                part[1 - side][:, axis] = (lows, highs)[side][outside, axis] = face[axis]
-                parts.append(part)
-        parts.append((lows, highs, losses + loss))
-        self.low, self.high, self.losses = (
-            np.concatenate(column) for column in zip(*parts, strict=True)
-        )
+        box = np.r_[low, high]
+        self._tree.add(box[None], np.array([loss]))
+        self._sets.append(np.append(box, loss))
 
     def log_total(self, step: float) -> float:
-        log_mass = self._log_mass(step, self.low, self.high)
-        return float(log_mass.max() + np.log(np.exp(log_mass - log_mass.max()).sum()))
+        return float(self._tree.log_masses(step, self._whole[None])[0])
 
     def probability(self, step: float, low: Floats, high: Floats) -> float:
-        inside = self._log_mass(step, self.low.clip(low, high), self.high.clip(low, high))
-        return float(np.exp(inside - self.log_total(step)).sum())
+        return float(self.probabilities(step, np.r_[low, high][None])[0])
+
+    def probabilities(self, step: float, boxes: Floats) -> Floats:
+        """Of each row of `boxes`, which holds the lower bounds and then the upper ones."""
+        return np.exp(np.minimum(self._tree.log_masses(step, boxes) - self.log_total(step), 0))
 
     def log_weight(self, step: float, point: Floats) -> float:
-        below = (point < self.high) | (self.high == self.high.max(axis=0))
-        return -step * float(self.losses[np.all((self.low <= point) & below, axis=1).argmax()])
+        inside = np.minimum(point, np.nextafter(self._whole[len(point) :], -np.inf))
+        return -step * self._tree.loss_at(inside)
 
     def draw(self, step: float, rng: np.random.Generator) -> Floats:
-        log_mass = self._log_mass(step, self.low, self.high)
-        i = draw_index(np.cumsum(np.exp(log_mass - log_mass.max())), rng)
-        return rng.uniform(self.low[i], self.high[i])
+        low, high = self._tree.leaf_at(step, rng.random()).reshape(2, -1)
+        return rng.uniform(low, high)
 
-    def _log_mass(self, step: float, low: Floats, high: Floats) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.log(high - low).sum(axis=1) - step * self.losses
+    def _pack(self) -> dict[str, Any]:
+        sets = np.reshape(self._sets, (-1, len(self._whole) + 1))
+        return {"low": self.low, "high": self.high, "losses": self.losses, "sets": sets}
+
+    def _unpack(self, state: dict[str, Any]) -> None:
+        self.low, self.high, self.losses = state["low"], state["high"], state["losses"]
+        self._whole = np.r_[self.low.min(axis=0), self.high.max(axis=0)]
+        sets = state.get("sets", np.empty((0, len(self._whole) + 1)))
+        self._sets = list(sets)
+        self._tree = _core.BoxWeights(np.hstack([self.low, self.high]), self.losses)
+        self._tree.add(sets[:, :-1], sets[:, -1])

@@ -1,0 +1,33 @@
+// Calls into the core that release the GIL, and stop on Ctrl-C or when their task is cancelled.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include "support/context.hpp"
+
+namespace sigmapath::bindings {
+
+// Releases the GIL while it lives.
+class Released {
+ public:
+  Released();
+  Released(const Released&) = delete;
+  ~Released();
+  // Throws if the call should stop.
+  void poll();
+
+ private:
+  PyThreadState* state_;
+};
+
+// Runs work(context) without the GIL.
+template <class Work>
+auto released(int threads, Work work) {
+  Released gil;
+  Interrupt interrupt([&gil] { gil.poll(); });
+  return work(Context(threads, interrupt));
+}
+
+void bind_cancellation(pybind11::module_& module);
+
+}  // namespace sigmapath::bindings
