@@ -176,6 +176,12 @@ def test_several_markers():
     assert model.transduction_.tolist() == list("aabb")
     assert model.score(PAIRS, y) == 1
     assert classes_of([1, 0, -9, 2], unlabeled=np.array([0, -9])) == [1, 2]
+    assert classes_of(["a", pd.NA, "b"], unlabeled=pd.NA) == ["a", "b"]
+
+
+def test_tuples_are_not_classes():
+    with pytest.raises(ValueError, match="text or a number"):
+        classes_of([(1, 2), None, (3, 4)])
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.uint32, np.uint64])

@@ -65,6 +65,7 @@ ONE_UNIT = {
     "few counts": lambda rng: counts(rng, 20),
     "counts": lambda rng: counts(rng, 200),
     "tf-idf": lambda rng: normalize(counts(rng, 200) * rng.uniform(1, 5, 200)),
+    "weighed by hand": lambda rng: np.c_[scale(WINE.data[:, :3]), rng.normal(0, 0.05, (178, 30))],
     "centimetres": lambda rng: datasets.load_iris().data,
     "clusters far apart": lambda rng: rng.normal(size=(N, 5)) + np.outer(TRUTH, [0, 0, 1e4, 0, 0]),
     "a fill value": lambda rng: np.r_[rng.normal(size=(50, 3)), [[0, 1e30, 0]]],
@@ -176,6 +177,17 @@ def test_every_reader_gives_the_same_matrix(read, gap, day):
     assert_allclose(encoded(read(io.BytesIO(text.encode()))), encoded(customers()), atol=1e-9)
 
 
+@pytest.mark.parametrize("write", ["${:,.2f}".format, lambda x: f"{x:.2f}".replace(".", ",")])
+def test_numbers_written_as_text(write):
+    table = customers()
+    assert_allclose(encoded(table.assign(income=table["income"].map(write))), encoded(table))
+
+
+def test_a_name_used_twice():
+    X = PIXELS[:20, 20:22]
+    assert_array_equal(encoded(pd.DataFrame(X, columns=["a", "a"])), X)
+
+
 def test_row_order_does_not_matter():
     order = np.random.default_rng(0).permutation(N)
     assert_array_equal(encoded(customers().iloc[order]), encoded(customers())[order])
@@ -212,11 +224,21 @@ def test_many_categories_stay_narrow_and_apart():
 
 @pytest.mark.parametrize(
     ("cells", "message"),
-    [([1.0, np.inf], "column 'b' contains infinity.*row 1"), ([[1], [2]], "column 'b'.*one value")],
+    [
+        ([1.0, np.inf], "column 'b' contains infinity.*row 1"),
+        ([[1], [2]], "column 'b'.*one number"),
+    ],
 )
 def test_bad_cells(cells, message):
     with pytest.raises(ValueError, match=message):
         encoded(pd.DataFrame({"a": ["x", "y"], "b": cells}))
+
+
+def test_tables_that_must_be_converted():
+    with pytest.raises(ValueError, match="collected"):
+        encoded(pl.LazyFrame({"a": [1, 2]}))
+    with pytest.raises(ValueError, match="records"):
+        encoded(np.zeros(3, [("a", float), ("b", int)]))
 
 
 def test_bad_new_rows():

@@ -82,10 +82,11 @@ def thread_count(n_jobs: int | None) -> int:
         if configured is None or (in_worker and configured < 0):
             limit = _openmp_limit(_LIMIT_AT_IMPORT) or (1 if in_worker else _cpu_count())
             return min(limit, _cpu_count())
-        n_jobs = configured
+        return thread_count(configured)
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
-    return min(int(n_jobs), _MOST_THREADS) if n_jobs > 0 else max(1, _cpu_count() + 1 + int(n_jobs))
+    count = int(n_jobs)
+    return min(count, _MOST_THREADS) if count > 0 else max(1, _cpu_count() + 1 + count)
 
 
 def allow_underflow(function: Callable[_P, _R]) -> Callable[_P, _R]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from narwhals.exceptions import DuplicateError
 
 from sigmapath._types import Bools, Ints, Values
 
@@ -13,7 +14,12 @@ def as_frame(table: Any) -> nw.DataFrame[Any] | None:
     """None unless `table` is a data frame or an Arrow table."""
     if isinstance(table, np.ndarray):
         return None
-    frame = nw.from_native(table, eager_only=True, pass_through=True)
+    try:
+        frame = nw.from_native(table, pass_through=True)
+    except DuplicateError:
+        return None  # with a name used twice, it can still be read as a matrix
+    if isinstance(frame, nw.LazyFrame):
+        raise ValueError("a lazy data frame must be collected or computed first")
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
@@ -44,6 +50,8 @@ def present_values(column: nw.Series[Any] | Values) -> tuple[Values, Bools]:
         )
         present[present] = kept
         return values, present
+    if column.dtype.kind == "c":
+        raise ValueError("Complex data not supported")
     if column.dtype.kind == "T":
         filler = getattr(column.dtype, "na_object", None)
         column = column.astype(object)

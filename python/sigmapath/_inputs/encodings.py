@@ -1,4 +1,4 @@
-"""How each kind of column becomes matrix columns. Each adds about 1 to the rows' variance."""
+"""How each kind of column becomes matrix columns. Each adds up to about 1 to the rows' variance."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -100,14 +100,14 @@ class TextEncoding(Stored):
     directions: Floats
 
     @classmethod
-    def fit(cls, column: int, texts: list[str], width: int) -> "TextEncoding":
+    def fit(cls, column: int, texts: list[str], width: int, variance: float) -> "TextEncoding":
         """`texts` are distinct and sorted."""
         counts = _count_runs(texts[:: 1 + len(texts) // _MOST_FITTED_TEXTS])
         holders = np.bincount(counts.indices, minlength=counts.shape[1])
         idf = 1 + np.log((1 + counts.shape[0]) / (1 + holders))
         tfidf = normalize(counts.multiply(idf).tocsr())
         directions = randomized_svd(tfidf, width, n_iter=3, random_state=0)[2].T
-        spread = np.sqrt(np.var(tfidf @ directions, axis=0).sum())
+        spread = np.sqrt(np.var(tfidf @ directions, axis=0).sum() / variance)
         return cls(column, idf, (directions / (spread or 1)).astype(np.float32))
 
     @property

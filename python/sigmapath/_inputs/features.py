@@ -84,6 +84,8 @@ def _as_dense(X: Any, copy: bool, name: str) -> Matrix:
     cells = np.asarray(X) if isinstance(X, np.ndarray) else X  # no np.matrix
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "mM":
         cells = np.where(np.isnat(cells), np.nan, cells.astype(np.float64))
+    if isinstance(cells, np.ndarray) and cells.dtype.names:
+        raise ValueError(f"{name} is an array of records: pass it as pandas.DataFrame({name})")
     try:
         matrix = check_array(
             cells, dtype=[np.float64, np.float32], order="C", copy=copy, ensure_all_finite=False

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Real
+from datetime import date, timedelta
+from numbers import Number, Real
 from typing import Any
 
 import numpy as np
 
-from sigmapath._inputs.columns import count_rows, factorize
+from sigmapath._inputs.columns import count_rows, factorize, present_values
 from sigmapath._inputs.spelling import NO_VALUE, PERHAPS_NO_VALUE, plain_spelling
 from sigmapath._inputs.targets import FILL_NUMBERS, NO_LABELS, as_target
 from sigmapath._types import Bools, Ints, Values
@@ -91,14 +92,17 @@ def decode(codes: Ints, classes: Values, marker: Any) -> Values:
     if blank.any():
         first: Any = next(iter(_markers(marker)), None)
         numeric = classes.dtype.kind in "if" and isinstance(first, Real) and first not in classes
-        labels = labels.astype(np.result_type(labels, first) if numeric else object)
+        labels = labels.astype(
+            np.result_type(labels, np.min_scalar_type(first)) if numeric else object
+        )
         labels[blank] = first if numeric else None
     return labels
 
 
 def _markers(marker: Any) -> list[Any]:
     several = isinstance(marker, Iterable) and not isinstance(marker, str | bytes)
-    return [each for each in (marker if several else [marker]) if each is not None]
+    listed = list(marker) if several else [marker]
+    return list(present_values(np.fromiter(listed, object, len(listed)))[0])
 
 
 def _read_classes(classes: Any) -> list[Any]:
@@ -188,7 +192,7 @@ def _refuse_stand_ins(tally: _Tally, doubted: Bools, marker: Any, name: str) -> 
                 f"({values.dtype}). Use a signed type, as in np.where(mask, truth.astype(int), -1),"
                 f" or pass unlabeled={value}. If {value} is a class, list the classes in classes="
             )
-        fills = spelling in FILL_NUMBERS and no_blanks and outsized and marker is not None
+        fills = spelling in FILL_NUMBERS and no_blanks and outsized and _markers(marker)
         if spelling in NO_VALUE or (word and (no_blanks or outsized)) or fills:
             raise ValueError(
                 f"{name} holds {value!r} on {counts[at]:,} of its rows, which may mean that they "
@@ -213,4 +217,7 @@ def _natural(labels: Values) -> Values:
         return labels
     if any(text):
         raise ValueError(f"y mixes text and numbers as classes: {labels[:10].tolist()}")
+    for label in labels:
+        if not isinstance(label, Number | np.generic | bytes | date | timedelta):
+            raise ValueError(f"Unknown label type: a class must be text or a number, not {label!r}")
     return np.array(labels.tolist())

@@ -1,7 +1,6 @@
 """Reads a column as numbers or as times, also where it holds them as text."""
 
 import re
-from collections.abc import Callable
 from datetime import datetime, timezone
 from functools import partial
 from typing import Any
@@ -16,8 +15,16 @@ from sigmapath._types import Floats, Ints, Values
 
 NUMBER = "number"
 ISO = "ISO 8601"
-_DAYS = ("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%Y/%m/%d", "%m/%d/%y", "%d/%m/%y")
-_NOTATIONS = (NUMBER, ISO, *(day + time for day in _DAYS for time in ("", " %H:%M", " %H:%M:%S")))
+_DECIMAL_COMMA = "decimal comma"
+_DAYS = (
+    *("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%Y/%m/%d", "%m/%d/%y", "%d/%m/%y"),
+    *("%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"),
+)
+_TIMES = (
+    ISO,
+    *(day + time for day in _DAYS for time in ("", " %H:%M", " %H:%M:%S")),
+    *("%Y-%m", "%H:%M", "%H:%M:%S"),
+)
 _DECORATION = re.compile(r"^[$€£¥] ?|,(?=\d{3}(?!\d))| ?[%€]$")
 # A few stray words, such as "pending", do not make text of a column of numbers.
 _READABLE_SHARE = 0.95
@@ -57,7 +64,7 @@ def find_notation(spellings: list[str], counts: Ints) -> str | None:
     filled = np.flatnonzero([not means_no_number(spelling) for spelling in spellings])
     sample = filled[:: 1 + len(filled) // 400]
     best, most = None, _READABLE_SHARE * counts[sample].sum()
-    for notation in _NOTATIONS:
+    for notation in (NUMBER, _DECIMAL_COMMA, *_TIMES):
         readable = ~np.isnan(_parse([spellings[at] for at in sample], notation))
         if counts[sample][readable].sum() > most:
             best, most = notation, counts[sample][readable].sum()
@@ -66,8 +73,12 @@ def find_notation(spellings: list[str], counts: Ints) -> str | None:
     return best
 
 
+def writes_times(notation: str | None) -> bool:
+    return notation in _TIMES
+
+
 def _parse(spellings: list[str], notation: str) -> Floats:
-    read: Callable[[str], float] = _number if notation == NUMBER else partial(_seconds, notation)
+    read = partial(_seconds if writes_times(notation) else _number, notation)
 
     def read_or_nan(text: str) -> float:
         try:
@@ -78,7 +89,9 @@ def _parse(spellings: list[str], notation: str) -> Floats:
     return np.fromiter(map(read_or_nan, spellings), float, len(spellings))
 
 
-def _number(text: str) -> float:
+def _number(notation: str, text: str) -> float:
+    if notation == _DECIMAL_COMMA:
+        text = text.translate(str.maketrans(".,", ",."))
     if "_" in text:
         raise ValueError("float() would read a code such as 12_3 as a number")
     return float(text == "true") if text in ("true", "false") else float(_DECORATION.sub("", text))

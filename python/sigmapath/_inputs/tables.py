@@ -14,7 +14,7 @@ from sigmapath._inputs.encodings import (
     TextEncoding,
     read_levels,
 )
-from sigmapath._inputs.numbers import ISO, NUMBER, find_notation, read_numbers
+from sigmapath._inputs.numbers import ISO, NUMBER, find_notation, read_numbers, writes_times
 from sigmapath._inputs.units import in_different_units
 from sigmapath._types import Floats, Ints
 
@@ -77,13 +77,14 @@ def _read(place: int, column: nw.Series[Any]) -> _Numbers | _Levels:
             levels, places = read_levels(column)
         except (TypeError, ValueError):
             raise ValueError(
-                f"{name} of X must hold one value a cell. Give each part a column of its own"
+                f"{name} of X must hold one number, date or text a cell. Give each part a "
+                "column of its own"
             ) from None
         counts = np.bincount(places)
         notation = find_notation(levels, counts)
         if notation is None or (notation == NUMBER and dtype in (nw.Categorical, nw.Enum)):
             return _Levels(place, levels, counts)
-        is_time = notation != NUMBER
+        is_time = writes_times(notation)
     return _Numbers(place, read_numbers(column, name, notation), notation, is_time)
 
 
@@ -159,5 +160,6 @@ def _encode_levels(columns: list[_Levels], room: int) -> list[Encoding]:
     spare = max(0, room - int(np.sum(ranked >= least)))
     for each in texts:
         width = min(_TEXT_WIDTHS[0] + spare // len(texts), _TEXT_WIDTHS[1])
-        encodings.append(TextEncoding.fit(each.column, each.levels, width))
+        # Names and remarks are mostly noise, so together they count as one column.
+        encodings.append(TextEncoding.fit(each.column, each.levels, width, 1 / len(texts)))
     return encodings

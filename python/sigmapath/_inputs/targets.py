@@ -34,8 +34,6 @@ def as_target(y: Any, n_rows: int, name: str) -> nw.Series[Any] | Values:
         column = column[:, 0]
     if len(column.shape) != 1:
         raise ValueError(f"{name} should be a 1d array of labels, not of shape {column.shape}")
-    if isinstance(column, np.ndarray) and column.dtype.kind == "c":
-        raise ValueError("Complex data not supported")
     if len(column) != n_rows:
         raise ValueError(
             f"X and {name} have inconsistent numbers of samples: their lengths are {n_rows} and "

@@ -2,7 +2,7 @@
 
 Unequal spreads alone do not show it. Pixels, counts and principal components have them too, and
 there the spread says how much a column matters. So columns are in different units if a few of them
-would drown the rest, and the matrix has none of the marks of those three.
+would drown the rest, and the matrix has none of the marks of those three, nor of a scaler.
 """
 
 import numpy as np
@@ -44,7 +44,11 @@ def _differ(X: Floats, strictness: float) -> bool:
     sharing = np.sum(spread**2) ** 2 / np.sum(spread**4)  # how many columns make up a distance
     if sharing * strictness >= max(10, len(spread) / 4):
         return False
-    return not (_are_counts(quantiles, spread, X) or _are_components(quantiles, spread, X))
+    return not (
+        _were_scaled(X[:, np.flatnonzero(varies)[np.argsort(spread)[-2:]]])
+        or _are_counts(quantiles, spread, X)
+        or _are_components(quantiles, spread, X)
+    )
 
 
 def _summarize(X: Floats) -> tuple[Floats, Floats]:
@@ -65,6 +69,13 @@ def _summarize(X: Floats) -> tuple[Floats, Floats]:
 
 def _ratio(spread: Floats) -> float:
     return float(spread.max() / np.quantile(spread, 0.1, method="lower"))
+
+
+def _were_scaled(widest: Floats) -> bool:
+    """Two columns of mean zero and equal variance show that someone has weighed the columns."""
+    unit = widest.astype(np.float64) / np.abs(widest).max()
+    first, second = unit.std(axis=0)
+    return bool(max(abs(first - second), *np.abs(unit.mean(axis=0))) < 1e-4 * first)
 
 
 def _are_counts(quantiles: Floats, spread: Floats, X: Floats) -> bool:

@@ -178,7 +178,7 @@ class Exp3Set(Stored):
         if self.bounds.shape != (2, 2):
             raise ValueError(f"a grid needs a box in two dimensions, not {self.bounds.size // 2}")
         k, side = self._check_k(n_neighbors), whole_number(resolution, "resolution")
-        edges = np.linspace(*self._corners, side + 1, axis=1)
+        edges = np.linspace(self.bounds[:, 0], self.bounds[:, 1], side + 1, axis=1)
         corners = np.stack(np.meshgrid(*edges, indexing="ij"), axis=-1)
         squares = np.concatenate([corners[:-1, :-1], corners[1:, 1:]], axis=-1).reshape(-1, 4)
         chances = self._weights[k].probabilities(self.step, squares) * self._shares()[k]

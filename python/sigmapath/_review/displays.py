@@ -20,7 +20,15 @@ class _Display(ABC):
     def _draw(self, ax: Any, **style: Any) -> None: ...
 
     def plot(self: _Self, ax: Any = None, **style: Any) -> _Self:
-        """Draw on `ax`, or on a new figure, and set ``ax_`` and ``figure_``."""
+        """Draw the plot, and set ``ax_`` and ``figure_``.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            The default is a new figure.
+        **style
+            Passed to matplotlib for the main line.
+        """
         if ax is None:
             try:
                 import matplotlib.pyplot as plt
@@ -33,16 +41,40 @@ class _Display(ABC):
 
 
 class LossCurveDisplay(_Display):
-    """A loss curve, with a tick at each flip and its best interval shaded."""
+    """A loss curve, with a tick at each flip and its best interval shaded.
+
+    Parameters
+    ----------
+    curve : LossCurve
+    """
 
     def __init__(self, curve: LossCurve) -> None:
         self.curve = curve
 
     @classmethod
     def from_instance(
-        cls, task: Instance, bounds: tuple[float, float] = (1, 7), *, ax: Any = None, **style: Any
+        cls,
+        task: Instance,
+        bounds: tuple[float, float] | None = None,
+        *,
+        ax: Any = None,
+        **style: Any,
     ) -> "LossCurveDisplay":
-        return cls(task.loss_curve(bounds)).plot(ax, **style)
+        """Compute an instance's loss curve, and draw it.
+
+        Parameters
+        ----------
+        task : Instance
+        bounds : (low, high), optional
+            The range of σ. The default is the instance's own.
+        ax : matplotlib Axes, optional
+            The default is a new figure.
+        **style
+            Passed to matplotlib for the main line.
+        """
+        return cls(task.loss_curve() if bounds is None else task.loss_curve(bounds)).plot(
+            ax, **style
+        )
 
     def _draw(self, ax: Any, **style: Any) -> None:
         curve, best = self.curve, self.curve.best()
@@ -65,18 +97,21 @@ class LossCurveDisplay(_Display):
             label=f"best: σ in [{best.low:.4g}, {best.high:.4g}]",
         )
         ax.margins(y=0.08)
-        wide = curve.bounds[1] > 10 * curve.bounds[0] > 0
-        ax.set(
-            xlabel="σ",
-            ylabel="share of wrong predictions",
-            xscale="log" if wide else "linear",
-            xlim=curve.bounds,
-        )
+        _sigma_axis(ax, *curve.bounds)
+        ax.set(ylabel="share of wrong predictions", xlim=curve.bounds)
         ax.legend()
 
 
 class SigmaValidationDisplay(_Display):
-    """The held-out Brier score and error of each σ that a ``GraphClassifier`` tried."""
+    """How held-out labels score each σ, and the prior that is added before the best is chosen.
+
+    Parameters
+    ----------
+    validation_curve : dict of ndarray
+        A fitted model's ``validation_curve_``.
+    sigma : float
+        The σ to mark.
+    """
 
     def __init__(self, validation_curve: dict[str, Floats], sigma: float) -> None:
         self.validation_curve, self.sigma = validation_curve, sigma
@@ -85,33 +120,84 @@ class SigmaValidationDisplay(_Display):
     def from_estimator(
         cls, model: Any, *, ax: Any = None, **style: Any
     ) -> "SigmaValidationDisplay":
+        """Draw how a fitted model chose its σ.
+
+        Parameters
+        ----------
+        model : GraphClassifier
+        ax : matplotlib Axes, optional
+            The default is a new figure.
+        **style
+            Passed to matplotlib for the main line.
+        """
         check_is_fitted(model)
         return cls(model.validation_curve_, model.sigma_).plot(ax, **style)
 
     def _draw(self, ax: Any, **style: Any) -> None:
-        sigmas = self.validation_curve["sigma"]
-        (self.line_,) = ax.plot(
-            sigmas,
-            self.validation_curve["brier"],
-            **{"marker": "o", "label": "Brier score", **style},
-        )
-        ax.plot(sigmas, self.validation_curve["error"], "s--", label="error rate")
+        curve = self.validation_curve
+        sigmas, brier = curve["sigma"], curve["brier"]
+        # Models stored by version 0.1.0 did not keep the prior.
+        objective = curve.get("objective", brier)
+        dots = {"marker": "o"} if len(sigmas) < 15 else {}
+        (self.line_,) = ax.plot(sigmas, brier, **{**dots, "label": "Brier score", **style})
+        ax.plot(sigmas, curve["error"], "--", color="C1", label="error rate", **dots)
+        if np.any(objective > brier):
+            ax.fill_between(sigmas, brier, objective, color="0.9", label="the prior's penalty")
+            ax.plot(sigmas, objective, color="k", label="Brier score + penalty")
         ax.axvline(self.sigma, color="C2", label=f"chosen σ = {self.sigma:.3g}")
+        if len(sigmas):
+            ax.plot(self.sigma, np.interp(self.sigma, sigmas, objective), "o", color="C2")
+            _sigma_axis(ax, sigmas.min(), sigmas.max())
         ax.set(xlabel="σ", ylabel="on held-out labels", ylim=(0, None))
+        if len(sigmas) == 1:
+            ax.set_xticks(sigmas)
         ax.legend()
 
 
 class DensityDisplay(_Display):
-    """The density that an ``Exp3Set`` on an interval draws from, with a line for each k."""
+    """The density that an ``Exp3Set`` draws from: a line for each k, or a map of a flat box.
+
+    Parameters
+    ----------
+    densities : dict
+        For each k, or for None, the result of :meth:`Exp3Set.density_pieces` or of
+        :meth:`Exp3Set.density_grid`. A map shows the sum over k.
+    """
 
     def __init__(self, densities: dict[int | None, tuple[Floats, Floats]]) -> None:
         self.densities = densities
 
     @classmethod
     def from_learner(cls, learner: Exp3Set, *, ax: Any = None, **style: Any) -> "DensityDisplay":
-        return cls({k: learner.density_pieces(k) for k in learner._weights}).plot(ax, **style)
+        """Draw a learner's density as it is now.
+
+        Parameters
+        ----------
+        learner : Exp3Set
+            On an interval, or on a box in two dimensions.
+        ax : matplotlib Axes, optional
+            The default is a new figure.
+        **style
+            Passed to matplotlib for the lines or the map.
+        """
+        dimension = learner.bounds.size // 2
+        if dimension > 2:
+            raise ValueError(
+                f"a density can be drawn in one or two dimensions, and this box has {dimension}. "
+                "Plot a histogram of learner.sample() instead"
+            )
+        read = learner.density_pieces if dimension == 1 else learner.density_grid
+        counts: list[Any] = learner.n_neighbors or [None]
+        return cls({k: read(k) for k in counts}).plot(ax, **style)
 
     def _draw(self, ax: Any, **style: Any) -> None:
+        edges, heights = next(iter(self.densities.values()))
+        if heights.ndim == 2:
+            total = np.sum([heights for _, heights in self.densities.values()], axis=0)
+            self.mesh_ = ax.pcolormesh(*edges, total.T, **style)
+            ax.figure.colorbar(self.mesh_, ax=ax, label="density")
+            ax.set(xlabel="first parameter", ylabel="second parameter")
+            return
         self.lines_ = [
             ax.stairs(heights, edges, **{"label": None if k is None else f"k = {k}", **style})
             for k, (edges, heights) in self.densities.items()
@@ -122,7 +208,13 @@ class DensityDisplay(_Display):
 
 
 class RegretDisplay(_Display):
-    """Regret against the best fixed graph, as the rounds go by."""
+    """Regret against the best fixed graph, as the rounds go by.
+
+    Parameters
+    ----------
+    regret : ndarray of shape (T,)
+        The total after each round.
+    """
 
     def __init__(self, regret: Floats) -> None:
         self.regret = regret
@@ -131,6 +223,17 @@ class RegretDisplay(_Display):
     def from_history(
         cls, history: OnlineHistory, *, ax: Any = None, **style: Any
     ) -> "RegretDisplay":
+        """Draw the regret of a run.
+
+        Parameters
+        ----------
+        history : OnlineHistory
+            From :func:`learn_online`, with ``regret=True``.
+        ax : matplotlib Axes, optional
+            The default is a new figure.
+        **style
+            Passed to matplotlib for the main line.
+        """
         if history.regret is None:
             raise ValueError("this history has no regret: run learn_online with regret=True")
         return cls(history.regret).plot(ax, **style)
@@ -138,3 +241,16 @@ class RegretDisplay(_Display):
     def _draw(self, ax: Any, **style: Any) -> None:
         (self.line_,) = ax.plot(np.arange(1, len(self.regret) + 1), self.regret, **style)
         ax.set(xlabel="round", ylabel="total regret")
+        ax.locator_params(axis="x", integer=True)
+
+
+def _sigma_axis(ax: Any, low: float, high: float) -> None:
+    """Logarithmic over a wide range, with few enough labels that none touch."""
+    from matplotlib import ticker
+
+    ax.set_xlabel("σ")
+    if high > 10 * low > 0:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter(ticker.NullFormatter())
