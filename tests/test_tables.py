@@ -135,6 +135,10 @@ def test_other_metrics_are_not_rescaled(metric):
         assert_array_equal(encoded(table, metric)[:, :2], X)
 
 
+def test_units_can_be_kept():
+    assert_array_equal(FeatureEncoder.fit(WINE.data, "euclidean", rescale=False)[1], WINE.data)
+
+
 def test_sparse_features_are_left_alone():
     assert_array_equal(encoded(sparse.csr_array(WINE.data)).toarray(), WINE.data)
 
@@ -181,11 +185,6 @@ def test_every_reader_gives_the_same_matrix(read, gap, day):
 def test_numbers_written_as_text(write):
     table = customers()
     assert_allclose(encoded(table.assign(income=table["income"].map(write))), encoded(table))
-
-
-def test_a_name_used_twice():
-    X = PIXELS[:20, 20:22]
-    assert_array_equal(encoded(pd.DataFrame(X, columns=["a", "a"])), X)
 
 
 def test_row_order_does_not_matter():

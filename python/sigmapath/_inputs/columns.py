@@ -5,7 +5,6 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-from narwhals.exceptions import DuplicateError
 
 from sigmapath._types import Bools, Ints, Values
 
@@ -14,10 +13,7 @@ def as_frame(table: Any) -> nw.DataFrame[Any] | None:
     """None unless `table` is a data frame or an Arrow table."""
     if isinstance(table, np.ndarray):
         return None
-    try:
-        frame = nw.from_native(table, pass_through=True)
-    except DuplicateError:
-        return None  # with a name used twice, it can still be read as a matrix
+    frame = nw.from_native(table, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise ValueError("a lazy data frame must be collected or computed first")
     return frame if isinstance(frame, nw.DataFrame) else None

@@ -32,18 +32,21 @@ class FeatureEncoder(Stored):
 
     @classmethod
     @allow_underflow
-    def fit(cls, X: Any, metric: str, *, copy: bool = False) -> tuple["FeatureEncoder", Matrix]:
-        """Without `copy`, the matrix may be X's own memory."""
+    def fit(
+        cls, X: Any, metric: str, *, copy: bool = False, rescale: bool = True
+    ) -> tuple["FeatureEncoder", Matrix]:
+        """Without `copy`, the matrix may be X's own memory. Without `rescale`, units stay."""
+        rescale = rescale and metric in _RESCALED
         frame = None if metric in _NEVER_ENCODED else _as_table(X)
         if frame is not None:
             numbers = _as_numbers(frame)
             if numbers is None or any(map(is_identifier, frame.columns, numbers.T)):
-                encodings = choose_encodings(list(frame.iter_columns()), metric in _RESCALED)
+                encodings = choose_encodings(list(frame.iter_columns()), rescale)
                 encoder = cls(metric, frame.shape[1], tuple(encodings))
                 return encoder, encoder.transform(X)
             X = numbers
         matrix = read_matrix(X, metric, copy=copy)
-        if metric in _RESCALED and not sparse.issparse(matrix) and in_different_units(matrix):
+        if rescale and not sparse.issparse(matrix) and in_different_units(matrix):
             standardized = (
                 NumberEncoding.standardizing(place, None, column.astype(np.float64), False)
                 for place, column in enumerate(matrix.T)
