@@ -109,7 +109,7 @@ def read_weights(graph: Any) -> Csr:
 def is_neighbor_lists(graph: Any) -> bool:
     """Whether `graph` is a pair of tables, and not the two rows of a matrix."""
     is_pair = isinstance(graph, tuple | list) and len(graph) == 2
-    return is_pair and np.iterable(graph[0]) and np.ndim(graph[0][:1]) == 2
+    return is_pair and hasattr(graph[0], "__len__") and np.ndim(graph[0][:1]) == 2
 
 
 def read_neighbor_lists(lists: Any) -> Csr:
