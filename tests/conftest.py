@@ -1,8 +1,6 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from sigmapath._labelers import base as _labelers
-
 settings.register_profile(
     "quick",
     max_examples=40,
@@ -14,8 +12,7 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-@pytest.fixture(params=["elimination", "cg"])
-def solver(request, monkeypatch):
-    """Runs a test through each solver, whatever the size of its graph."""
-    monkeypatch.setattr(_labelers, "ALLOW_EXACT_ELIMINATION", request.param == "elimination")
+@pytest.fixture(params=["auto", "cg"])
+def solver(request):
+    """Graphs small enough for an oracle are eliminated exactly, unless CG is asked for."""
     return request.param

@@ -174,3 +174,26 @@ def normalized_cut(lengths, labels, sigma):
     return sum(
         weights[labels == c][:, labels != c].sum() / weights[labels == c].sum() for c in set(labels)
     )
+
+
+def spreading(lengths, y, sigma, alpha):
+    w = np.exp(-((lengths / sigma) ** 2))
+    root = w.sum(axis=1) ** -0.5
+    given = y[:, None] == np.arange(y.max() + 1)
+    scores = np.linalg.solve(np.eye(len(y)) - alpha * root[:, None] * w * root, given)
+    return scores / scores.sum(axis=1, keepdims=True)
+
+
+def poisson(lengths, y, sigma):
+    """Each component on its own, with its constraint as one more equation."""
+    w, given = np.exp(-((lengths / sigma) ** 2)), 1.0 * (y[:, None] == np.arange(y.max() + 1))
+    scores, component = np.zeros_like(given), connected_components(np.isfinite(lengths))[1]
+    for part in np.unique(component[y >= 0]):
+        rows = component == part
+        mean, degrees = given[rows & (y >= 0)].mean(axis=0), w[rows].sum(axis=1)
+        matrix = (
+            np.diag(degrees) - w[np.ix_(rows, rows)] + np.outer(degrees, degrees) / degrees.sum()
+        )
+        source = (given - mean)[rows] * (y[rows, None] >= 0)
+        scores[rows] = mean if mean.max() == 1 else np.linalg.solve(matrix, source)
+    return scores

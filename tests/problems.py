@@ -97,3 +97,42 @@ def sigma_for_span(graph, decades):
     lengths = graph.distances.data
     spread = lengths.max() ** 2 - lengths.min() ** 2
     return float(np.sqrt((spread or 1) / (decades * np.log(10))))
+
+
+def topics(n, seed=0):
+    """Unit rows in many dimensions, which are nearer to their mean than to each other."""
+    rng = np.random.default_rng(seed)
+    truth = np.arange(n) % 4
+    X = 4.5 * np.eye(4, 150)[truth] + rng.normal(size=(n, 150))
+    return X / np.linalg.norm(X, axis=1, keepdims=True), hide(truth, 10, rng), truth
+
+
+def _added(X, odd):
+    return np.vstack([X, odd]), np.append(np.arange(len(X)), np.full(len(odd), -1))
+
+
+def _repeated(X, counts, noise=0):
+    source = np.repeat(np.arange(len(X)), counts)
+    return X[source] + noise * np.random.default_rng(0).normal(
+        size=(len(source), X.shape[1])
+    ), source
+
+
+# Each takes (X, rng) to a changed X and each new row's source in the old one, or -1.
+DISTURBANCES = {
+    "zero rows": lambda X, rng: _added(X, 0 * X[:30]),
+    "imputed rows": lambda X, rng: _added(
+        X, np.where(rng.random(X[:50].shape) < 0.9, X.mean(0), X[:50])
+    ),
+    "far outliers": lambda X, rng: _added(X, X.std() * 1e4 * rng.standard_cauchy(X[:15].shape)),
+    "fill values": lambda X, rng: _added(
+        X, np.where(rng.random(X[:10].shape) < 0.05, -9999, X[:10])
+    ),
+    "one row repeated": lambda X, rng: _repeated(X, np.r_[5000, np.ones(len(X) - 1, int)]),
+    "rows repeated": lambda X, rng: _repeated(X, rng.zipf(2, len(X)).clip(1, 100)),
+    "rows nearly repeated": lambda X, rng: _repeated(
+        X, rng.zipf(2, len(X)).clip(1, 40), 1e-3 * X.std()
+    ),
+    "rows sorted": lambda X, rng: (X[order := np.argsort(X[:, 20])], order),
+    "features made discrete": lambda X, rng: (np.round(X / (0.6 * X.std())), np.arange(len(X))),
+}

@@ -10,7 +10,6 @@ import oracles
 from checks import assert_curve_is_exact
 from problems import FAMILIES, hard, sigma_for_span
 from sigmapath import GraphClassifier, Harmonic, Instance, Mincut, neighbor_graph
-from sigmapath._labelers import base as _labelers
 
 
 def check_problem(seed):
@@ -37,7 +36,7 @@ def check_problem(seed):
             oracles.dense(plain.distances), oracles.graph_lengths(X, k, mode), rtol=1e-12
         )
 
-    _labelers.ALLOW_EXACT_ELIMINATION = rng.random() < 0.3
+    solver = "auto" if rng.random() < 0.3 else "cg"
     sigma, class_mass = (
         sigma_for_span(graph, np.exp(rng.uniform(0, 7.5))),
         rng.choice([0, 0, 0.5, 1]),
@@ -50,7 +49,7 @@ def check_problem(seed):
         )
 
     truth = rng.integers(classes, size=n)
-    task = Instance(graph, y, truth, Harmonic(class_mass))
+    task = Instance(graph, y, truth, Harmonic(class_mass, solver=solver))
     error = np.abs(task.scores(sigma) - expected_scores(sigma)).max()
     assert error < 1e-6
 

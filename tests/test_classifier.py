@@ -11,9 +11,22 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import oracles
 from problems import blobs, digits, hide
-from sigmapath import Delalleau, GraphClassifier, Harmonic, Instance, Mincut, _core, neighbor_graph
+from sigmapath import (
+    Balanced,
+    Delalleau,
+    GraphClassifier,
+    Harmonic,
+    Instance,
+    KnownLabels,
+    Mincut,
+    Poisson,
+    Spreading,
+    _core,
+    neighbor_graph,
+)
+from sigmapath._selection.calibration import Calibration
 
-LABELERS = [Harmonic(), Harmonic(1), Delalleau(subset_size=200), Mincut()]
+LABELERS = [Harmonic(), Harmonic(1), Delalleau(subset_size=200), Mincut(), Spreading(), Poisson()]
 
 
 def forced_by_the_marker(_):
@@ -40,9 +53,9 @@ def fitted():
 
 
 @pytest.mark.parametrize("classes", [(1, 8, 9), (2, 3, 8), (3, 5, 9)])
-def test_default_rule_matches_a_plain_restatement(solver, classes):
+def test_the_graph_part_matches_a_plain_restatement(solver, classes):
     X, y, _ = digits(150, classes, 4)
-    model = GraphClassifier(sigma=0.4).fit(X, y)
+    model = GraphClassifier(sigma=0.4, labeler=Balanced(Harmonic(solver=solver))).fit(X, y)
     distances = cdist(X, X)
     near = np.argsort(distances)[:, 1:11]
     steps = ((X[:, None] - X[near]) / np.sort(distances)[:, [10], None]).reshape(-1, 64)
@@ -63,27 +76,24 @@ def test_default_rule_matches_a_plain_restatement(solver, classes):
         gains.append(gains[0] * np.bincount((lifted * gains[-1]).argmax(axis=1)))
     usual = gains[0] * (gains[1] / gains[0]) ** (4 / 6)
     options = [faded * gain**strength for gain in (usual, *gains, 1)] + [H]
-    median = np.median(lengths[np.isfinite(lengths)])
-    cuts = [oracles.normalized_cut(lengths, s.argmax(axis=1), median / 2) for s in options]
-    best = np.argmin(np.array(cuts) * np.r_[1, [1.1] * 7])
-
-    def shares(scores):
-        return scores / scores.sum(axis=1, keepdims=True)
-
-    tally = np.exp(-((lengths / (1.4 * 0.4)) ** 2)) @ shares(options[best] ** 4)
-    expected = shares(np.maximum(shares(tally), 1e-14) ** model._answers.calibration.power)
-    assert_allclose(model.label_distributions_[y < 0], expected[y < 0], atol=1e-4)
+    width = 1.5 * 0.33 * np.median(lengths[np.isfinite(lengths)])
+    cuts = [oracles.normalized_cut(lengths, s.argmax(axis=1), width) for s in options]
+    best = options[np.argmin(np.array(cuts) * np.r_[1, [1.1] * 7])][y < 0]
+    # Probabilities are one power of the scores, whatever it is.
+    logs = np.log(best / best.max(axis=1, keepdims=True))
+    found = model.label_distributions_[y < 0]
+    found = np.log(found / found.max(axis=1, keepdims=True))
+    assert_allclose(found, logs * np.median(found.min(axis=1) / logs.min(axis=1)), atol=0.02)
 
 
-def test_the_vote_keeps_the_mean_confidence(monkeypatch):
-    X, y, _ = digits(300, (1, 8, 9))
-    voted = GraphClassifier().fit(X, y).label_distributions_[y < 0]
-    monkeypatch.setattr(
-        "sigmapath._estimators.classifier.vote", lambda graph, labels, spread, *_: spread
+def test_the_power_has_the_best_held_out_brier_score():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(4, size=3000)
+    # By Bayes' rule, the true chances are these scores to the power 3.
+    scores = np.exp((rng.normal(size=(3000, 4)) + 1.5 * np.eye(4)[truth]) * 1.5 / 3)
+    assert Calibration.fit(scores, truth, np.ones(3000)).inverse_temperature == pytest.approx(
+        3, 0.06
     )
-    plain = GraphClassifier().fit(X, y).label_distributions_[y < 0]
-    assert np.abs(voted - plain).max() > 0.05
-    assert voted.max(axis=1).mean() == pytest.approx(plain.max(axis=1).mean(), abs=0.005)
 
 
 def test_normalized_cuts_match_the_definition():
@@ -95,38 +105,46 @@ def test_normalized_cuts_match_the_definition():
         for labels in labellings.T
     ]
     expected[2] += 1  # its third class is empty
-    assert_allclose(_core.normalized_cuts(graph.distances, 0.5, labellings, 3), expected)
+    assert_allclose(_core.normalized_cuts(graph.weights(0.5), labellings, 3), expected)
 
 
-def test_the_cleanest_cut_keeps_a_rare_class_small(monkeypatch):
+def test_the_cleanest_cut_keeps_a_rare_class_small():
     X, digit = load_digits(return_X_y=True)
     rows = np.r_[np.flatnonzero(digit == 9), np.flatnonzero(digit == 4)[:15]]
     truth = (digit[rows] == 4).astype(int)
 
-    def accuracy():
+    def accuracy(labeler):
         ys = [hide(truth, 2, np.random.default_rng(seed)) for seed in range(8)]
-        return np.mean([GraphClassifier().fit_predict(X[rows], y) == truth for y in ys])
-
-    assert accuracy() > 0.98
-    monkeypatch.setattr("sigmapath._graph.rule.RULE.rival_handicap", np.inf)
-    assert accuracy() < 0.9
-
-
-def test_held_out_scores_are_leave_one_out(solver):
-    X, y, _ = digits(80, per_class=3)
-    graph, rows = neighbor_graph(X), np.flatnonzero(y >= 0)
-    column = y.copy()
-    column[rows] = y[rows] * 6 + np.arange(6)
-    held = _core.FoldedHarmonic(graph._edges, column, 2, 6, solver != "cg").solve(
-        [0.5], 1e-10, True, 1
-    )[0][1]
-    for scores, row in zip(held, rows, strict=True):
-        without = np.where(np.arange(80) == row, -1, y)
-        assert_allclose(
-            scores / scores.sum(),
-            oracles.harmonic(oracles.dense(graph.distances), without, 0.5)[row],
-            atol=1e-7,
+        return np.mean(
+            [GraphClassifier(labeler=labeler).fit_predict(X[rows], y) == truth for y in ys]
         )
+
+    assert accuracy(Balanced()) > 0.98
+    assert accuracy(Balanced(rival_handicap=np.inf)) < 0.9
+
+
+@pytest.mark.parametrize("classes", [(3, 8), range(10)], ids=["at once", "fold by fold"])
+def test_held_out_scores_are_leave_one_out(classes):
+    X, y, _ = digits(90, classes, per_class=2)
+    graph, rows = neighbor_graph(X), np.flatnonzero(y >= 0)
+    own_folds = np.arange(len(rows))
+    labels = KnownLabels(90, np.unique(y[rows]), rows, y[rows], np.ones(len(rows)), own_folds)
+    held = Harmonic().bind(graph, labels, 1).held_out(0.5).scores
+    for scores, row in zip(held, rows, strict=True):
+        without = np.where(np.arange(90) == row, -1, y)
+        expected = oracles.harmonic(oracles.dense(graph.distances), without, 0.5)[row]
+        assert_allclose(scores, expected, atol=1e-7)
+
+
+def test_the_validation_curve_follows_true_solves():
+    X, y, _ = digits(600, range(10), 6)
+    curve = GraphClassifier(labeler=Harmonic()).fit(X, y).validation_curve_
+    solved = [
+        GraphClassifier(sigma, labeler=Harmonic()).fit(X, y).validation_curve_["brier"][0]
+        for sigma in curve["sigma"]
+    ]
+    assert np.ptp(solved) > 0.01
+    assert_allclose(curve["brier"], solved, atol=0.1 * np.ptp(solved))
 
 
 def test_it_beats_label_spreading_and_knows_its_accuracy(fitted):
@@ -154,6 +172,7 @@ def test_predictions_agree_with_transduction_and_ignore_the_batch(fitted):
 def test_it_shows_its_work(fitted):
     model, X, _, _ = fitted
     curve = model.validation_curve_
+    assert model.sigma_ == curve["sigma"][curve["objective"].argmin()]
     assert model.sigma_ in curve["sigma"][1:-1]
     assert np.all((curve["error"] < 0.2) & (curve["brier"] < 0.3))
     assert model.diagnostics_["n_edges"] * 2 == model.graph_.distances.nnz
@@ -267,4 +286,4 @@ def test_progress_is_shown_only_on_request(capsys):
     GraphClassifier().fit(X, y)
     assert capsys.readouterr().err == ""
     GraphClassifier(verbose=True).fit(X, y)
-    assert "3/3" in capsys.readouterr().err
+    assert "100%" in capsys.readouterr().err

@@ -20,7 +20,12 @@ def harmonic_oracle(lengths, y, class_mass=0, unbounded=False):
 @pytest.mark.parametrize("classes", [(3, 8), range(10)], ids=["two", "ten"])
 def test_curve_matches_the_oracle(solver, mode, classes):
     X, y, truth = digits(70, classes, 2, seed=4)
-    task = Instance(neighbor_graph(X, 6, mode=mode, scaling=None, connect=False), y, truth)
+    task = Instance(
+        neighbor_graph(X, 6, mode=mode, scaling=None, connect=False),
+        y,
+        truth,
+        Harmonic(solver=solver),
+    )
     curve = task.loss_curve((1, 7))
     assert_curve_is_exact(curve, harmonic_oracle(oracles.graph_lengths(X, 6, mode), y), y, truth)
     assert len(curve.losses) > 1
@@ -35,7 +40,9 @@ def test_curve_matches_the_oracle(solver, mode, classes):
 
 def test_curve_with_class_mass_and_local_scaling(solver):
     X, y, truth = digits(80, (1, 8, 9), 2)
-    curve = Instance(neighbor_graph(X, 6), y, truth, Harmonic(0.7)).loss_curve((0.15, 2))
+    curve = Instance(neighbor_graph(X, 6), y, truth, Harmonic(0.7, solver=solver)).loss_curve(
+        (0.15, 2)
+    )
     lengths = oracles.graph_lengths(X, 6, "union", "local", True)
     assert_curve_is_exact(curve, harmonic_oracle(lengths, y, 0.7), y, truth)
 
@@ -77,7 +84,9 @@ def test_exact_ties_never_flip(solver):
     y = np.full(81, -1)
     y[[0, 80]] = 0, 1
     truth = (X.sum(axis=1) > 8).astype(int)
-    task = Instance(neighbor_graph(X, mode="complete", scaling=None), y, truth)
+    task = Instance(
+        neighbor_graph(X, mode="complete", scaling=None), y, truth, Harmonic(solver=solver)
+    )
     curve = task.loss_curve((0.1, 100))
     assert_array_equal(curve.edges, [0.1, 100])
     assert curve.losses[0] == task.loss(1) == 0
@@ -85,7 +94,7 @@ def test_exact_ties_never_flip(solver):
 
 def test_six_decades_with_flat_stretches(solver):
     X, y, truth = digits(26, per_class=2, seed=2)
-    task = Instance(neighbor_graph(X, 3, scaling=None), y, truth)
+    task = Instance(neighbor_graph(X, 3, scaling=None), y, truth, Harmonic(solver=solver))
     curve = task.loss_curve((1e-3, 1e3))
     oracle = harmonic_oracle(oracles.graph_lengths(X, 3, connect=True), y, unbounded=True)
     assert_curve_is_exact(curve, oracle, y, truth, scan=100)

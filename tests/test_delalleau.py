@@ -19,7 +19,9 @@ def paper_graph(X, mode="union", **options):
 @pytest.mark.parametrize("weight", [1e-3, 1.4])
 def test_scores_and_derivatives_match_the_oracle(solver, mode, weight):
     X, y, _ = digits(90, (1, 7, 9))
-    task = Instance(paper_graph(X, mode), y, labeler=Delalleau(SUBSET, label_weight=weight))
+    task = Instance(
+        paper_graph(X, mode), y, labeler=Delalleau(SUBSET, label_weight=weight, solver=solver)
+    )
     for sigma in (0.4, 1.5, 7):
         at, above, below = (
             oracles.delalleau(X, y, SUBSET, sigma + h, 6, mode, weight) for h in (0, 1e-5, -1e-5)
@@ -40,7 +42,7 @@ def test_curve_matches_the_oracle(mode):
         y,
         truth,
     )
-    assert task.feedback_set(2).high == pytest.approx(curve.piece(2).high, rel=1e-6)
+    assert task.feedback_set(2, (1, 7)).high == pytest.approx(curve.piece(2).high, rel=1e-6)
 
 
 def test_extension_survives_underflow():

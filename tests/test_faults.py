@@ -76,7 +76,7 @@ def test_a_failed_fit_changes_nothing(monkeypatch):
     X, y, _ = blobs()
     fresh, fitted = GraphClassifier(), GraphClassifier().fit(X, y)
     before = pickle.dumps(fitted)
-    monkeypatch.setattr("sigmapath._estimators.classifier.tune", lambda *_: 1 / 0)
+    monkeypatch.setattr("sigmapath._estimators.classifier.suspect_rows", lambda *_: 1 / 0)
     for model in (fresh, fitted):
         with pytest.raises(ZeroDivisionError):
             model.fit(X[:, :2], y)

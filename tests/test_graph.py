@@ -135,7 +135,7 @@ def test_graph_is_safe_from_later_changes():
     graph.distances.indices[:] = 10**6
     X[:] = 0
     assert_array_equal(graph.distances.toarray(), before)
-    assert graph._space.data.any()
+    assert graph.features.any()
 
 
 def test_approximate_search_finds_nearly_every_edge():

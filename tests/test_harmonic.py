@@ -5,7 +5,7 @@ from scipy import sparse
 
 import oracles
 from problems import FAMILIES, digits, hard, sigma_for_span
-from sigmapath import Harmonic, Instance, NotConverged, neighbor_graph
+from sigmapath import Harmonic, Instance, Laplacian, NotConverged, neighbor_graph
 
 # Where long double is only double, the oracle cannot hold the widest spans of weights.
 EXTENDED = np.finfo(np.longdouble).maxexp > 1024
@@ -19,7 +19,7 @@ def test_scores_and_derivatives_match_the_oracle(solver, mode, class_mass):
     task = Instance(
         neighbor_graph(X, 6, mode=mode, scaling=None, connect=False),
         y,
-        labeler=Harmonic(class_mass),
+        labeler=Harmonic(class_mass, solver=solver),
     )
     lengths = oracles.graph_lengths(X, 6, mode)
     for sigma in (0.6, 1.5, 7):
@@ -38,7 +38,7 @@ def test_hard_families(solver, family, decades):
     graph = neighbor_graph(X, 4, scaling=None)
     sigma, lengths = sigma_for_span(graph, decades), oracles.dense(graph.distances)
     for class_mass in (0, 1):
-        scores = Instance(graph, y, labeler=Harmonic(class_mass)).scores(sigma)
+        scores = Instance(graph, y, labeler=Harmonic(class_mass, solver=solver)).scores(sigma)
         assert_allclose(scores, oracles.harmonic(lengths, y, sigma, class_mass), rtol=0, atol=1e-6)
 
 
@@ -49,7 +49,12 @@ def test_all_digits_against_extended_precision(solver, decades):
     graph = neighbor_graph(X, 5)
     sigma = sigma_for_span(graph, decades)
     expected = oracles.harmonic(oracles.dense(graph.distances), y, sigma)
-    assert_allclose(Instance(graph, y).scores(sigma), expected, rtol=0, atol=1e-6)
+    assert_allclose(
+        Instance(graph, y, labeler=Harmonic(solver=solver)).scores(sigma),
+        expected,
+        rtol=0,
+        atol=1e-6,
+    )
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -61,7 +66,7 @@ def test_weights_far_past_any_float(solver, family, decades):
     for class_mass in (0, 1):
         expected = oracles.harmonic(lengths, y, sigma, class_mass, unbounded=True)
         assert_allclose(
-            Instance(graph, y, labeler=Harmonic(class_mass)).scores(sigma),
+            Instance(graph, y, labeler=Harmonic(class_mass, solver=solver)).scores(sigma),
             expected,
             rtol=0,
             atol=1e-6,
@@ -76,7 +81,7 @@ def test_derivatives_across_strata(solver):
     above, below = (
         oracles.harmonic(lengths, y, sigma * (1 + h), unbounded=True) for h in (1e-6, -1e-6)
     )
-    slopes = Instance(graph, y).score_derivatives(sigma) * sigma
+    slopes = Instance(graph, y, labeler=Harmonic(solver=solver)).score_derivatives(sigma) * sigma
     assert np.abs(slopes[y < 0]).min() > 0.01
     assert_allclose(slopes, (above - below) / 2e-6, rtol=0, atol=1e-6)
 
@@ -120,7 +125,9 @@ def test_maximum_principle_and_row_sums_at_70000_points():
         around = scores[edges.indices]
         assert np.all((scores <= np.maximum.reduceat(around, edges.indptr[:-1]) + 1e-6)[30:])
         assert np.all((scores >= np.minimum.reduceat(around, edges.indptr[:-1]) - 1e-6)[30:])
-        steps.append(task._solver.scores(sigma, 1e-7, False, 2)[2])
+        system = Laplacian(graph.weights(sigma), np.arange(30))
+        system.solve(np.eye(3)[y[:30]], tolerance=1e-7)
+        steps.append(system.n_iterations)
     assert 0 < max(steps) <= 2.5 * steps[0]
 
 
@@ -153,11 +160,10 @@ def test_too_small_a_sigma_names_the_usable_range():
 
 
 def test_a_solve_that_cannot_reach_its_tolerance_raises(monkeypatch):
-    monkeypatch.setattr("sigmapath._labelers.base.ALLOW_EXACT_ELIMINATION", False)
     monkeypatch.setattr("sigmapath._curves.instance.SCORE_TOLERANCE", -1.0)
     X, y, _ = digits(60)
     with pytest.raises(NotConverged, match="tolerance"):
-        Instance(neighbor_graph(X), y).scores(1)
+        Instance(neighbor_graph(X), y, labeler=Harmonic(solver="cg")).scores(1)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def stream(count, n=50):
 
 def test_choice_is_the_best_by_the_oracle():
     datasets = stream(3)
-    best = learn_graph(datasets, [3, 8], bounds=(0.2, 2))
+    best = learn_graph(datasets, [3, 8], bounds=(0.2, 2), labeler=Harmonic())
 
     def mean_loss(k, sigma):
         losses = []
@@ -58,9 +58,9 @@ def test_result_plugs_into_the_classifier(labeler, mode):
 
 
 def test_one_search_serves_every_k(monkeypatch):
-    searches, original = [], sigmapath._online.family.find_neighbors
+    searches, original = [], sigmapath._online.family.robust_lists
     monkeypatch.setattr(
-        "sigmapath._online.family.find_neighbors", lambda *a: searches.append(1) or original(*a)
+        "sigmapath._online.family.robust_lists", lambda *a: searches.append(1) or original(*a)
     )
     learn_graph(stream(3), range(3, 9))
     assert len(searches) == 3
@@ -103,9 +103,9 @@ def test_dask_survives_a_lost_worker():
 
 
 def test_parallel_tasks_use_one_thread_each(monkeypatch):
-    seen, original = [], sigmapath._online.family.find_neighbors
+    seen, original = [], sigmapath._online.family.robust_lists
     monkeypatch.setattr(
-        "sigmapath._online.family.find_neighbors", lambda *a: seen.append(a[2]) or original(*a)
+        "sigmapath._online.family.robust_lists", lambda *a: seen.append(a[2]) or original(*a)
     )
     with joblib.parallel_config(backend="threading", n_jobs=2):
         learn_graph(stream(3), 5, bounds=(0.2, 1))
@@ -117,7 +117,10 @@ def test_parallel_tasks_use_one_thread_each(monkeypatch):
 def test_online_history(feedback, counts):
     datasets = stream(8)
     history = learn_online(
-        datasets, Exp3Set((0.2, 2), n_neighbors=counts, random_state=0), feedback=feedback
+        datasets,
+        Exp3Set((0.2, 2), n_neighbors=counts, random_state=0),
+        labeler=Harmonic(),
+        feedback=feedback,
     )
 
     def losses(ks, sigmas):
@@ -132,6 +135,7 @@ def test_online_history(feedback, counts):
     cheap = learn_online(
         datasets,
         Exp3Set((0.2, 2), n_neighbors=counts, random_state=0),
+        labeler=Harmonic(),
         feedback=feedback,
         regret=False,
     )

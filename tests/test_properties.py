@@ -23,12 +23,11 @@ from sigmapath import (
     _cpu,
     neighbor_graph,
 )
-from sigmapath._labelers import base as _labelers
 
 
 @st.composite
 def problems(draw):
-    """Families without tied distances, whose graph would depend on the order of the rows."""
+    """Families without tied distances, which a change of units would break by rounding."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     family = draw(st.sampled_from(["clusters", "chain", "hubs", "outliers", "cloud"]))
     return *hard(family, draw(st.integers(15, 150)), draw(st.integers(2, 4)), rng), rng
@@ -121,6 +120,5 @@ def test_instruction_sets_agree(instruction_set):
 
 @pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="no extended precision")
 @pytest.mark.parametrize("seed", range(60))
-def test_generated_problems(seed, monkeypatch):
-    monkeypatch.setattr(_labelers, "ALLOW_EXACT_ELIMINATION", True)  # restores it afterwards
+def test_generated_problems(seed):
     assert soak.check_problem(seed) < 1e-6

@@ -1,5 +1,6 @@
 """Pickles. `python tests/test_stored.py` writes the samples of a new format version."""
 
+import inspect
 import io
 import pickle
 from pathlib import Path
@@ -21,7 +22,8 @@ from sigmapath import (
     learn_online,
     neighbor_graph,
 )
-from sigmapath._storage.stored import FORMAT_VERSION
+from sigmapath._storage.schema import FIELDS, FORMAT_VERSION
+from sigmapath._storage.stored import Stored
 
 SAMPLES = Path(__file__).parent / "stored"
 X = np.column_stack([np.sin(np.arange(16) * 2.4), np.arange(16) / 3])
@@ -41,7 +43,7 @@ def trained(learner, *feedback):
 KINDS = {
     "classifier": (
         lambda: GraphClassifier(n_neighbors=3).fit(X, Y),
-        lambda m: [*m.predict_proba(X + 0.2)[:, 0], *m.suggest(2), m.refit(Y).sigma_],
+        lambda m: m.predict_proba(X + 0.2)[:, 0],
     ),
     "sparse classifier": (
         lambda: GraphClassifier(labeler=Harmonic(1)).fit(WIDE, Y),
@@ -98,7 +100,7 @@ def test_pickles_hold_only_arrays_and_plain_values(kind):
     item = make()
     reader = PlainUnpickler(pickle.dumps(item))
     copy = reader.load()
-    assert reader.needed == {type(item).__name__}
+    assert reader.needed == {"stored_object"}
     assert_allclose(use(copy), use(item), rtol=0)
 
 
@@ -106,7 +108,46 @@ def test_pickles_hold_only_arrays_and_plain_values(kind):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_stored_samples_still_open(kind, version):
     item, expected = pickle.loads((SAMPLES / f"version{version}.pickle").read_bytes())[kind]
-    assert_allclose(KINDS[kind][1](item), expected, atol=1e-6)
+    found = KINDS[kind][1](item)
+    # Version 1's classifier also recorded `suggest` and `refit`, which follow the rule of the day.
+    assert_allclose(found, expected[: len(found)], atol=1e-6)
+    assert_allclose(KINDS[kind][1](pickle.loads(pickle.dumps(item))), KINDS[kind][1](item))
+    if isinstance(item, GraphClassifier) and hasattr(item, "classes_"):
+        assert np.mean(item.refit(Y).transduction_ == TRUTH) > 0.8
+        assert len(item.suggest(2)) == 2
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_schema_states_every_field(kind):
+    seen = []
+
+    class Recorder(pickle.Pickler):
+        def reducer_override(self, item):
+            if isinstance(item, Stored):
+                seen.append((type(item).__name__, set(item.__getstate__()) - {"format_version"}))
+            return NotImplemented
+
+    Recorder(io.BytesIO()).dump(KINDS[kind][0]())
+    assert seen
+    assert [
+        (name, extra) for name, fields in seen if (extra := fields - set(FIELDS[name].split()))
+    ] == []
+    assert not any(field[0] == "_" for fields in FIELDS.values() for field in fields.split())
+
+
+class Mine(Harmonic):
+    pass
+
+
+def test_a_subclass_of_a_labeler_loads():
+    model = pickle.loads(pickle.dumps(GraphClassifier(labeler=Mine(1)).fit(X, Y)))
+    assert type(model.labeler) is Mine
+    assert model.labeler.class_mass == 1
+    assert_allclose(model.predict_proba(X), model.refit(Y).label_distributions_)
+
+
+def test_source_can_be_found():
+    assert inspect.getsource(GraphClassifier).startswith("class GraphClassifier")
 
 
 @pytest.mark.parametrize("kind", KINDS)

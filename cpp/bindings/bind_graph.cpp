@@ -1,7 +1,9 @@
 #include "bindings/convert.hpp"
 #include "graph/assemble.hpp"
+#include "graph/distinct.hpp"
 #include "graph/normalized_cut.hpp"
 #include "graph/spread_out.hpp"
+#include "graph/weights.hpp"
 #include "graph/whitening.hpp"
 
 namespace sigmapath::bindings {
@@ -39,6 +41,28 @@ std::vector<T> to_vector(const Array<T>& array) {
 void bind_graph(py::module_& module) {
   bind_whitening(module);
 
+  module.def("gaussian_weights",
+             [](const Array<double>& lengths, double sigma, double ceiling, int threads) {
+               return to_numpy(released(threads, [&](const Context& context) {
+                 return gaussian_weights(flat(lengths), sigma, ceiling, context);
+               }));
+             });
+
+  module.def("distinct_ranks", [](const py::object& points) {
+    const auto rank = [](const auto& rows) {
+      return to_numpy(
+          released(1, [&](const Context& context) { return distinct_ranks(rows, context); }));
+    };
+    return py::isinstance<py::array>(points) ? rank(Rows(points).points) : rank(Csr(points).view());
+  });
+
+  module.def("tight_groups", [](const Array<int>& index, const Array<double>& distance,
+                                const Array<double>& ratio) {
+    return to_numpy(released(1, [&](const Context& context) {
+      return tight_groups(table(index), table(distance), flat(ratio), context);
+    }));
+  });
+
   module.def("spread_out", [](const py::object& graph, const Array<double>& worth,
                               const Array<int>& taken, int picks) {
     const Csr edges(graph);
@@ -48,10 +72,10 @@ void bind_graph(py::module_& module) {
   });
 
   module.def("normalized_cuts",
-             [](const py::object& graph, double sigma, const Array<int>& labellings, int classes) {
+             [](const py::object& graph, const Array<int>& labellings, int classes) {
                const Csr edges(graph);
                return to_numpy(released(1, [&](const Context& context) {
-                 return normalized_cuts(edges.view(), sigma, table(labellings), classes, context);
+                 return normalized_cuts(edges.view(), table(labellings), classes, context);
                }));
              });
 

@@ -1,11 +1,12 @@
 #include <pybind11/stl.h>
 
 #include "bindings/convert.hpp"
+#include "intervals/chebyshev.hpp"
 #include "intervals/search.hpp"
+#include "labelers/callback.hpp"
 #include "labelers/delalleau.hpp"
 #include "labelers/extension.hpp"
 #include "labelers/harmonic.hpp"
-#include "labelers/held_out.hpp"
 
 namespace sigmapath::bindings {
 namespace {
@@ -36,43 +37,24 @@ Table<T> to_table(const Array<T>& array) {
   return result;
 }
 
-struct HeldFoldedHarmonic {
-  HeldFoldedHarmonic(const py::object& graph, const Array<int>& column, int classes, int folds,
-                     bool allow_exact)
-      : edges(graph), solver(released(1, [&](const Context& context) {
-          return FoldedHarmonic(edges.view(), flat(column), classes, folds, allow_exact, context);
-        })) {}
-
-  py::list solve(const std::vector<double>& sigmas, double tolerance, bool hold_out,
-                 int threads) const {
-    std::vector<Validated> results(sigmas.size());
-    released(threads, [&](const Context& context) {
-      context.each(std::ssize(sigmas), [&](Index i) {
-        results[i] =
-            solver.solve(sigmas[i], tolerance, hold_out, context.shared_by(std::ssize(sigmas)));
-      });
-    });
-    py::list list;
-    for (Validated& result : results) {
-      list.append(py::make_tuple(to_numpy(std::move(result.scores)),
-                                 to_numpy(std::move(result.held_out)), result.exact));
-    }
-    return list;
-  }
-
-  Csr edges;
-  FoldedHarmonic solver;
-};
+void bind_chebyshev(py::module_& module) {
+  module.def("chebyshev_points", [](int degree) {
+    std::vector<double> points;
+    for (int j = 0; j <= degree; ++j) points.push_back(chebyshev::point(j, degree));
+    return to_numpy(std::move(points));
+  });
+  module.def("chebyshev_weights", [](int degree, const Array<double>& at) {
+    Table<double> weights(at.size(), degree + 1);
+    for (Index i = 0; i < weights.rows; ++i)
+      Eigen::Map<Eigen::VectorXd>(weights[i], weights.cols) =
+          chebyshev::weights(at.data()[i], degree);
+    return to_numpy(std::move(weights));
+  });
+}
 }  // namespace
 
 void bind_labelers(py::module_& module) {
-  py::class_<HeldFoldedHarmonic>(module, "FoldedHarmonic", py::module_local())
-      .def(py::init<const py::object&, const Array<int>&, int, int, bool>())
-      .def("open_rows",
-           [](const HeldFoldedHarmonic& self) { return to_numpy(self.solver.open_rows()); })
-      .def("solve", &HeldFoldedHarmonic::solve);
-
-  py::register_local_exception<NotConverged>(module, "NotConverged", PyExc_ArithmeticError);
+  bind_chebyshev(module);
 
   py::class_<Labeler>(module, "Labeler", py::module_local())
       .def("open_rows", [](const Labeler& self) { return to_numpy(self.open_rows()); })
@@ -82,7 +64,7 @@ void bind_labelers(py::module_& module) {
                return self.scores(sigma, tolerance, slopes, context);
              });
              return py::make_tuple(to_numpy(std::move(scores.value)),
-                                   to_numpy(std::move(scores.slope)), scores.steps);
+                                   to_numpy(std::move(scores.slope)));
            })
       .def("predict", [](const Labeler& self, double sigma, int threads) {
         return to_numpy(released(
@@ -93,24 +75,31 @@ void bind_labelers(py::module_& module) {
       .def("trace", &trace<SmoothLabeler>);
 
   py::class_<Harmonic, SmoothLabeler>(module, "Harmonic", py::module_local())
-      .def(py::init([](const py::object& graph, const Array<int>& labels, int classes, double power,
-                       std::vector<double> prior, bool allow_exact) {
-        const Csr edges(graph);
-        return released(1, [&](const Context& context) {
-          return std::make_unique<Harmonic>(edges.view(), flat(labels), classes,
-                                            ClassMass{power, prior}, allow_exact, context);
-        });
+      .def(py::init([](const Solver& solver, const Array<int>& boundary, const py::object& targets,
+                       int classes, double power, std::vector<double> prior) {
+             return std::make_unique<Harmonic>(solver, flat(boundary), Csr(targets).view(), classes,
+                                               ClassMass{power, std::move(prior)});
+           }),
+           py::keep_alive<1, 2>());
+
+  py::class_<CallbackLabeler, SmoothLabeler>(module, "CallbackLabeler", py::module_local())
+      .def(py::init([](const py::function& scores, const Array<int>& open_rows, int classes) {
+        const auto call = [scores](double sigma, double tolerance) {
+          const py::gil_scoped_acquire gil;
+          return to_table(Array<double>(scores(sigma, tolerance)));
+        };
+        return std::make_unique<CallbackLabeler>(call, flat(open_rows), classes);
       }));
 
   py::class_<Delalleau, SmoothLabeler>(module, "Delalleau", py::module_local())
       .def(py::init([](const py::object& graph, const Array<int>& subset, const Array<int>& index,
                        const Array<double>& length, const Array<int>& labels, int classes,
-                       double label_weight, bool allow_exact) {
+                       double label_weight, Method method) {
         const Csr edges(graph);
         return released(1, [&](const Context& context) {
-          return std::make_unique<Delalleau>(
-              edges.view(), flat(subset), Neighbors{to_table(index), to_table(length)},
-              flat(labels), classes, label_weight, allow_exact, context);
+          return std::make_unique<Delalleau>(edges.view(), flat(subset),
+                                             Neighbors{to_table(index), to_table(length)},
+                                             flat(labels), classes, label_weight, method, context);
         });
       }));
 

@@ -65,6 +65,7 @@ Array<T> to_numpy(Table<T> values) {
 void bind_online(py::module_& module);
 void bind_neighbors(py::module_& module);
 void bind_graph(py::module_& module);
+void bind_solver(py::module_& module);
 void bind_labelers(py::module_& module);
 
 }  // namespace sigmapath::bindings

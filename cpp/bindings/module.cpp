@@ -6,5 +6,6 @@ PYBIND11_MODULE(SIGMAPATH_MODULE, module, pybind11::mod_gil_not_used()) {
   sigmapath::bindings::bind_online(module);
   sigmapath::bindings::bind_neighbors(module);
   sigmapath::bindings::bind_graph(module);
+  sigmapath::bindings::bind_solver(module);
   sigmapath::bindings::bind_labelers(module);
 }

@@ -84,42 +84,25 @@ Sparse assemble(TableView<int> index, TableView<double> distance, bool mutual,
   return graph;
 }
 
-Components::Components(SparseView graph) : parent_(graph.rows()) {
-  std::iota(parent_.begin(), parent_.end(), 0);
+Components::Components(SparseView graph) : sets_(graph.rows()) {
   for (int u = 0; u < graph.rows(); ++u) {
     for (int e = graph.start[u]; e < graph.start[u + 1] && graph.target[e] < u; ++e) {
-      unite(u, graph.target[e]);
+      sets_.unite(u, graph.target[e]);
     }
   }
 }
 
-int Components::root(int u) {
-  while (parent_[u] != u) u = parent_[u] = parent_[parent_[u]];
-  return u;
-}
-
-bool Components::unite(int u, int v) {
-  const int a = root(u), b = root(v);
-  parent_[std::max(a, b)] = std::min(a, b);
-  return a != b;
-}
-
-std::vector<int> Components::groups() {
-  for (int u = 0; u < std::ssize(parent_); ++u) parent_[u] = root(u);
-  return parent_;
-}
-
 bool Components::join(std::span<const int> nearest, std::span<const double> distance) {
-  std::vector<std::tuple<double, int, int>> shortest(parent_.size(), {kInfinity, -1, -1});
-  for (int u = 0; u < std::ssize(parent_); ++u) {
+  std::vector<std::tuple<double, int, int>> shortest(sets_.size(), {kInfinity, -1, -1});
+  for (int u = 0; u < sets_.size(); ++u) {
     const int v = nearest[u];
     if (v < 0) continue;
-    auto& best = shortest[root(u)];
+    auto& best = shortest[sets_.root(u)];
     best = std::min(best, {distance[u], std::min(u, v), std::max(u, v)});
   }
   const std::size_t before = links_.from.size();
   for (const auto& [length, u, v] : shortest) {
-    if (u < 0 || !unite(u, v)) continue;
+    if (u < 0 || !sets_.unite(u, v)) continue;
     links_.from.push_back(u);
     links_.to.push_back(v);
     links_.length.push_back(length);

@@ -1,7 +1,7 @@
 // From neighbour lists to a symmetric graph, and the links that join its components.
 #pragma once
 
-#include "support/arrays.hpp"
+#include "graph/disjoint_sets.hpp"
 
 namespace sigmapath {
 
@@ -21,16 +21,13 @@ class Components {
  public:
   explicit Components(SparseView graph);
 
-  std::vector<int> groups();
+  std::vector<int> groups() { return sets_.names(); }
   // Takes each point's nearest point in another group, or -1, and says whether any were joined.
   bool join(std::span<const int> nearest, std::span<const double> distance);
   const EdgeList& links() const { return links_; }
 
  private:
-  int root(int u);
-  bool unite(int u, int v);
-
-  std::vector<int> parent_;
+  DisjointSets sets_;
   EdgeList links_;
 };
 

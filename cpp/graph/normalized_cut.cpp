@@ -1,21 +1,16 @@
 #include "graph/normalized_cut.hpp"
 
-#include "support/simd.hpp"
-
 namespace sigmapath {
 
-std::vector<double> normalized_cuts(SparseView graph, double sigma, TableView<int> labellings,
-                                    int classes, const Context& context) {
+std::vector<double> normalized_cuts(SparseView graph, TableView<int> labellings, int classes,
+                                    const Context& context) {
   const Index count = labellings.cols;
   Table<double> leaving(count, classes), total(count, classes);
-  std::vector<double> weights;
   for (int u = 0; u < graph.rows(); ++u) {
     context.checkpoint(u);
     if (labellings[u][0] < 0) continue;
     const int first = graph.start[u];
-    weights.assign(graph.value.begin() + first, graph.value.begin() + graph.start[u + 1]);
-    for (double& length : weights) length = (length / sigma) * (length / sigma);
-    simd::decay(weights);
+    const auto weights = graph.value.subspan(first, graph.start[u + 1] - first);
     for (Index j = 0; j < count; ++j) {
       const int own = labellings[u][j];
       double degree = 0, cut = 0;

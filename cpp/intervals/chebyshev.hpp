@@ -36,6 +36,11 @@ inline Eigen::VectorXd basis(double x, int degree) {
   return values;
 }
 
+// The interpolant at x is the sum of the values at the points, times these.
+inline Eigen::VectorXd weights(double x, int degree) {
+  return transform(degree).transpose() * basis(x, degree);
+}
+
 struct Tangent {
   double value, slope;
 };

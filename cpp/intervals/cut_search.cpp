@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "graph/weights.hpp"
 #include "intervals/search.hpp"
 
 namespace sigmapath {

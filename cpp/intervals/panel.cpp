@@ -159,8 +159,7 @@ Panel::Reading Panel::read(double noise, const Context& context) const {
 double Panel::check(const Context& context) {
   // Halfway between two points near the middle, where they lie farthest apart.
   const double x = chebyshev::point(degree() / 2 - 0.5, degree());
-  const Eigen::VectorXd weights =
-      chebyshev::transform(degree()).transpose() * chebyshev::basis(x, degree());
+  const Eigen::VectorXd weights = chebyshev::weights(x, degree());
   std::vector<double> error = solve(position(x), context);
   ++solves_;
   for (int j = 0; j <= degree(); ++j) {

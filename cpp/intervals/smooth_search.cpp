@@ -2,7 +2,7 @@
 
 #include "intervals/panel.hpp"
 #include "intervals/search.hpp"
-#include "solver/dirichlet.hpp"
+#include "solver/system.hpp"
 
 namespace sigmapath {
 namespace {

@@ -4,21 +4,26 @@
 
 namespace sigmapath {
 namespace {
-std::vector<int> pick(std::span<const int> values, std::span<const int> places) {
-  std::vector<int> picked;
-  for (int place : places) picked.push_back(values[place]);
-  return picked;
+// Labelled points are not fixed: a shift and a source of the label's weight pull on them.
+Network soft_network(SparseView graph, std::span<const int> subset, std::span<const int> labels,
+                     double label_weight, const Context& context) {
+  std::vector<double> shift;
+  for (int u : subset) shift.push_back(labels[u] >= 0 ? label_weight : 0);
+  return {graph, std::vector<int>(subset.size(), -1), shift, context};
 }
 }  // namespace
 
 Delalleau::Delalleau(SparseView graph, std::span<const int> subset, Neighbors nearest,
-                     std::span<const int> labels, int classes, double label_weight,
-                     bool allow_exact, const Context& context)
-    : SmoothLabeler(labels, classes),
-      problem_(Network(graph, pick(labels, subset), classes, label_weight, context), allow_exact,
-               context),
+                     std::span<const int> labels, int classes, double label_weight, Method method,
+                     const Context& context)
+    : SmoothLabeler(classes),
+      solver_(soft_network(graph, subset, labels, label_weight, context), method, context),
+      source_(std::ssize(subset), classes),
       nearest_(std::move(nearest)) {
-  const Network& network = problem_.network();
+  for (Index place = 0; place < source_.rows; ++place) {
+    if (const int label = labels[subset[place]]; label >= 0) source_[place][label] = label_weight;
+  }
+  const Network& network = solver_.network();
   std::vector<int> node(subset.size(), -1);
   for (int i = 0; i < network.size(); ++i) node[network.row[i]] = i;
   for (int& place : nearest_.index.data) place = place < 0 ? -1 : node[place];
@@ -38,11 +43,11 @@ Delalleau::Delalleau(SparseView graph, std::span<const int> subset, Neighbors ne
 
 Scores Delalleau::scores(double sigma, double tolerance, bool slopes,
                          const Context& context) const {
-  const Potentials solved = problem_.solve({sigma, tolerance, slopes}, context);
-  Scores result = extend({row_start_, nearest_.index.data, nearest_.distance.data}, sigma,
-                         solved.value, solved.slope, context);
-  result.steps = solved.steps;
-  return result;
+  const Potentials solved = solver_.at(sigma, context)
+                                ->solve({.columns = classes_, .source = source_},
+                                        {.tolerance = tolerance, .slopes = slopes}, context);
+  return extend({row_start_, nearest_.index.data, nearest_.distance.data}, sigma, solved.value,
+                solved.slope, context);
 }
 
 }  // namespace sigmapath

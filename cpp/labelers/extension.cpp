@@ -1,6 +1,6 @@
 #include "labelers/extension.hpp"
 
-#include "solver/network.hpp"
+#include "graph/weights.hpp"
 #include "support/simd.hpp"
 
 namespace sigmapath {

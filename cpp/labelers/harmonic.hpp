@@ -2,7 +2,7 @@
 #pragma once
 
 #include "labelers/labeler.hpp"
-#include "solver/dirichlet.hpp"
+#include "solver/system.hpp"
 
 namespace sigmapath {
 
@@ -14,15 +14,19 @@ struct ClassMass {
 
 class Harmonic : public SmoothLabeler {
  public:
-  Harmonic(SparseView graph, std::span<const int> labels, int classes, ClassMass mass,
-           bool allow_exact, const Context& context);
+  // Row boundary[u] of `targets` holds the shares of the classes at a labelled point u. The
+  // solver has that boundary, and must outlive this.
+  Harmonic(const Solver& solver, std::span<const int> boundary, SparseView targets, int classes,
+           ClassMass mass);
 
   Scores scores(double sigma, double tolerance, bool slopes, const Context& context) const override;
 
  private:
   void weigh_classes(Potentials& potentials) const;
 
-  DirichletProblem problem_;
+  const Solver& solver_;
+  std::vector<int> boundary_;
+  Sparse targets_;
   ClassMass mass_;
 };
 

@@ -23,13 +23,11 @@ inline int leader(const double* scores, Index classes) {
 struct Scores {
   Table<double> value;  // points by classes
   Table<double> slope;  // d value / d log sigma, if requested
-  int steps = 0;        // of CG
 };
 
 class Labeler {
  public:
-  Labeler(std::span<const int> labels, int classes)
-      : labels_(labels.begin(), labels.end()), classes_(classes) {}
+  explicit Labeler(int classes) : classes_(classes) {}
   virtual ~Labeler() = default;
 
   virtual Scores scores(double sigma, double tolerance, bool slopes,
@@ -48,20 +46,6 @@ class Labeler {
   }
 
  protected:
-  // Given labels as ones and zeros, and equal scores for every other point.
-  Scores blank_scores(bool slopes) const {
-    const Index n = std::ssize(labels_);
-    Scores result{{n, classes_, 1.0 / classes_}, {slopes ? n : 0, classes_}};
-    for (Index u = 0; u < n; ++u) {
-      if (labels_[u] >= 0) set_class(result.value, u, labels_[u]);
-    }
-    return result;
-  }
-  static void set_class(Table<double>& value, Index u, int label) {
-    for (Index c = 0; c < value.cols; ++c) value[u][c] = c == label;
-  }
-
-  std::vector<int> labels_;
   int classes_;
   std::vector<int> open_rows_;
 };

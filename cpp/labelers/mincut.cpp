@@ -9,7 +9,9 @@ namespace sigmapath {
 
 Side isolate(const Network& network, int column, double sigma, const Context& context) {
   Side side(network.size());
-  for (Stratum stratum(network, sigma); stratum.next(context); stratum.settle(kInfinity)) {
+  for (int settled = 0; settled < network.size();) {
+    const Stratum stratum(network, sigma, settled, context);
+    settled = stratum.settled_after(kInfinity);
     std::vector<double> source(stratum.size()), sink(stratum.size());
     stratum.for_each_anchor([&](int i, int own, double relative) {
       (own == column ? source : sink)[i] += stratum.anchor_weight(i, relative);
@@ -23,11 +25,13 @@ Side isolate(const Network& network, int column, double sigma, const Context& co
 }
 
 Mincut::Mincut(SparseView graph, std::span<const int> labels, int classes, const Context& context)
-    : Labeler(labels, classes), network_(graph, labels, classes, std::nullopt, context) {
+    : Labeler(classes),
+      labels_(labels.begin(), labels.end()),
+      network_(graph, labels, {}, context) {
   open_rows_ = network_.row;
 }
 
-Scores Mincut::scores(double sigma, double, bool slopes, const Context& context) const {
+Scores Mincut::scores(double sigma, double, bool, const Context& context) const {
   std::vector<Side> sides(classes_);
   const Index cuts = classes_ - first_cut();
   const Context workers =
@@ -41,8 +45,12 @@ Scores Mincut::scores(double sigma, double, bool slopes, const Context& context)
     for (int u = 0; u < network_.size(); ++u) taken[u] = sides[c][u] ? c : taken[u];
   }
   if (classes_ > 2) follow_nearest(taken, context);
-  Scores result = blank_scores(slopes);
-  for (int u = 0; u < network_.size(); ++u) set_class(result.value, open_rows_[u], taken[u]);
+  std::vector<int> labels = labels_;
+  for (int u = 0; u < network_.size(); ++u) labels[open_rows_[u]] = taken[u];
+  Scores result{{std::ssize(labels), classes_, 1.0 / classes_}, {}};
+  for (Index u = 0; u < result.value.rows; ++u) {
+    for (int c = 0; labels[u] >= 0 && c < classes_; ++c) result.value[u][c] = c == labels[u];
+  }
   return result;
 }
 

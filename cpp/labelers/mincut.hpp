@@ -26,6 +26,7 @@ class Mincut : public Labeler {
  private:
   void follow_nearest(std::vector<int>& taken, const Context& context) const;
 
+  std::vector<int> labels_;
   Network network_;
 };
 

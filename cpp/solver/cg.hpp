@@ -18,25 +18,32 @@ struct Accuracy {
 template <int Width, class Operator, class Preconditioner>
 class ConjugateGradient {
   using Lane = Lanes<Width>;
-  using Flags = Eigen::Array<bool, Width, 1>;
 
  public:
+  using Flags = Eigen::Array<bool, Width, 1>;
+
+  // An empty `guess` starts from zero.
   ConjugateGradient(const Operator& matrix, const Preconditioner& preconditioner,
-                    const Block<Width>& rhs, Accuracy accuracy)
+                    const Block<Width>& rhs, Block<Width> guess, Accuracy accuracy)
       : matrix_(matrix),
         preconditioner_(preconditioner),
         rhs_(rhs),
         accuracy_(accuracy),
-        x_(rhs.size(), Lane::Zero()),
+        x_(std::move(guess)),
         residual_(rhs),
         error_(rhs),
-        direction_(x_) {
-    energy_ = preconditioner_.solve(error_);
+        direction_(rhs.size(), Lane::Zero()) {
+    if (x_.empty()) {
+      x_ = direction_;
+      energy_ = preconditioner_.solve(error_);
+    } else {
+      restart();
+    }
   }
 
-  // Iterates, then recomputes the residual from the solution. True if every column passes.
-  bool run(const Context& context) {
-    Flags active = !measure(Lane::Zero());
+  // Iterates on some columns, recomputes the residual from the solution, and tells which pass.
+  Flags run(const Flags& columns, const Context& context) {
+    Flags active = columns && !measure(Lane::Zero());
     Lane best = Lane::Constant(kInfinity);
     Eigen::Array<int, Width, 1> idle = Eigen::Array<int, Width, 1>::Zero();
     for (int step = 0; active.any() && step < kMostSteps; ++step, ++steps_) {
@@ -55,21 +62,29 @@ class ConjugateGradient {
       best = best.min(worst_);
       active = active && (idle < 4 || energy_ > 1e-10 * allowed_.square());
     }
-    matrix_.apply(x_, error_);
-    for (std::size_t u = 0; u < x_.size(); ++u) error_[u] = residual_[u] = rhs_[u] - error_[u];
-    energy_ = preconditioner_.solve(error_);
-    return measure(Lane::Zero()).all();
+    restart();
+    return measure(Lane::Zero());
   }
 
   // Whether node u's estimated error is within `slack` times what is allowed.
-  bool passes(Index u, double slack) const {
-    return (error_[u].abs() <= slack * (allowed_ + accuracy_.tolerance * x_[u].abs())).all();
+  Flags passes(Index u, double slack) const {
+    return error_[u].abs() <= slack * (allowed_ + accuracy_.tolerance * x_[u].abs());
   }
-  const Block<Width>& solution() const { return x_; }
+  Block<Width> take_solution() { return std::move(x_); }
   int steps() const { return steps_; }
 
  private:
   static constexpr int kMostSteps = 250;
+
+  void restart() {
+    matrix_.apply(x_, error_);
+    for (std::size_t u = 0; u < x_.size(); ++u) {
+      // At a weakly held source, rounding alone would have more energy than all the other nodes.
+      const Lane left = rhs_[u] - error_[u];
+      error_[u] = residual_[u] = (left.abs() <= 1e-15 * rhs_[u].abs()).select(0, left);
+    }
+    energy_ = preconditioner_.solve(error_);
+  }
 
   // Turns the direction, and tells which columns are within tolerance.
   Flags measure(const Lane& beta) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 
 #include "solver/frontier.hpp"
@@ -37,22 +38,27 @@ std::vector<int> local_order(SparseView graph, std::vector<std::int8_t> placed_n
 }
 }  // namespace
 
-Network::Network(SparseView graph, std::span<const int> column, int columns,
-                 std::optional<double> softness, const Context& context)
-    : columns(columns), anchor_gain(softness.value_or(1)) {
+Network::Network(SparseView graph, std::span<const int> boundary, std::span<const double> diagonal,
+                 const Context& context) {
   const int n = graph.rows();
-  const auto is_fixed = [&](int u) { return !softness && column[u] >= 0; };
+  const auto is_fixed = [&](int u) { return boundary[u] >= 0; };
   std::vector<std::int8_t> placed_neighbors(n);
   std::vector<int> seeds;
   for (int u = 0; u < n; ++u) {
-    if (column[u] < 0) continue;
-    seeds.push_back(u);
-    if (softness) continue;
-    placed_neighbors[u] = -1;
-    seeds.insert(seeds.end(), graph.target.begin() + graph.start[u],
-                 graph.target.begin() + graph.start[u + 1]);
+    if (is_fixed(u)) {
+      placed_neighbors[u] = -1;
+      seeds.insert(seeds.end(), graph.target.begin() + graph.start[u],
+                   graph.target.begin() + graph.start[u + 1]);
+    } else if (!diagonal.empty() && diagonal[u] > 0) {
+      seeds.push_back(u);
+    }
   }
   row = local_order(graph, std::move(placed_neighbors), std::move(seeds), context);
+  if (!diagonal.empty() && !row.empty()) {
+    for (int u : row) shift.push_back(diagonal[u]);
+    if (const double largest = *std::max_element(shift.begin(), shift.end()); largest > 0)
+      shift_unit = std::clamp(largest, 1e-6, 1.0);
+  }
 
   std::vector<int> node(n, -1);
   for (int i = 0; i < std::ssize(row); ++i) node[row[i]] = i;
@@ -72,11 +78,10 @@ Network::Network(SparseView graph, std::span<const int> column, int columns,
   for (int i = 0; i < std::ssize(row); ++i) {
     context.checkpoint(i);
     const int u = row[i];
-    if (column[u] >= 0) anchors.add(column[u], 0);
     for (int e = graph.start[u]; e < graph.start[u + 1]; ++e) {
       const int v = graph.target[e];
       if (node[v] < 0) {
-        anchors.add(column[v], graph.value[e]);
+        anchors.add(boundary[v], graph.value[e]);
       } else {
         const int at = next[node[v]]++;
         links.target[at] = i;
@@ -95,6 +100,10 @@ void Network::find_levels(const Context& context) {
   for (int u = 0; u < size(); ++u) {
     for (int e = anchors.start[u]; e < anchors.start[u + 1]; ++e) {
       level[u] = std::min(level[u], anchors.value[e]);
+    }
+    if (!shift.empty() && shift[u] > 0) {
+      const double depth = std::max(0.0, -std::log(shift[u] / shift_unit));
+      level[u] = std::min(level[u], std::sqrt(depth));
     }
     if (level[u] < kInfinity) frontier.push(u);
   }
@@ -118,6 +127,8 @@ void Network::find_levels(const Context& context) {
       }
     }
   }
+  rank.resize(size());
+  for (int at = 0; at < size(); ++at) rank[by_level[at]] = at;
 }
 
 }  // namespace sigmapath

@@ -1,39 +1,33 @@
-// The part of a labelling problem that does not depend on sigma.
+// The part of a linear system on a graph that does not depend on sigma.
 #pragma once
-
-#include <optional>
 
 #include "support/arrays.hpp"
 
 namespace sigmapath {
 
-// -log of a length's weight relative to a reference length's. The factored form keeps its
-// precision when both are far larger than sigma.
-inline double exponent(double length, double reference, double sigma) {
-  return ((length - reference) / sigma) * ((length + reference) / sigma);
-}
-
-// Nodes with unknown values, the links among them, and their anchors to fixed values. An anchor
-// holds 1 in its own column and 0 in the rest. Points with no path to an anchor are left out.
+// Nodes with unknown values, the links among them, and their anchors to the boundary's fixed
+// values. Rows with no path to the boundary or to a shift are left out.
 struct Network {
-  // column[u] is u's label, or -1. Labelled points are fixed, unless `softness` is given: then
-  // they are nodes too, each tied to its label by that weight.
-  Network(SparseView graph, std::span<const int> column, int columns,
-          std::optional<double> softness, const Context& context);
+  // boundary[u] numbers the value that row u is fixed at, or is -1. Rows may share a value.
+  // `diagonal` is empty, or each row's shift: a weight that ties it to 0. Unless its positive
+  // entries are all equal, the network holds only at sigma = 1.
+  Network(SparseView graph, std::span<const int> boundary, std::span<const double> diagonal,
+          const Context& context);
 
   int size() const { return links.rows(); }
-  // Recomputes `level` and `by_level` from the lengths.
+  // Recomputes `level`, `by_level` and `rank` from the lengths.
   void find_levels(const Context& context);
 
-  std::vector<int> row;  // each node's row in the graph
-  Sparse links;          // symmetric, with sorted rows of lengths
-  Sparse anchors;        // columns and lengths
-  int columns;
-  double anchor_gain;
+  std::vector<int> row;       // each node's row in the graph
+  Sparse links;               // symmetric, with sorted rows of lengths
+  Sparse anchors;             // the numbers of boundary values, and lengths
+  std::vector<double> shift;  // by node; empty if there is none
+  // A shift counts towards a node's level as an edge that has its weight over `shift_unit`.
+  double shift_unit = 1;
   // The least, over paths to an anchor, of the path's longest edge. Its weight bounds the current
   // near the node, and so tells which edges there are negligible and which are as good as rigid.
   std::vector<double> level;
-  std::vector<int> by_level;
+  std::vector<int> by_level, rank;  // each is the other's inverse
 };
 
 }  // namespace sigmapath

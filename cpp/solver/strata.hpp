@@ -5,6 +5,7 @@
 // rescaled. Most problems are a single stratum.
 #pragma once
 
+#include "graph/weights.hpp"
 #include "solver/network.hpp"
 
 namespace sigmapath {
@@ -21,12 +22,11 @@ class Stratum {
     double length, weight;
   };
 
-  Stratum(const Network& network, double sigma) : network_(network), sigma_(sigma) {}
+  // The strongest nodes after the first `settled` by level, which earlier strata have fixed.
+  Stratum(const Network& network, double sigma, int settled, const Context& context);
 
-  // Moves to the strongest nodes that are not settled. False when none are left.
-  bool next(const Context& context);
-  // Marks the nodes down to this depth as final, as far as the stratum reaches safely.
-  void settle(double depth);
+  // How many nodes are settled once those down to this depth are, as far as the stratum is safe.
+  int settled_after(double depth) const;
 
   int size() const { return static_cast<int>(node.size()); }
   bool is_whole() const { return size() == network_.size(); }
@@ -36,7 +36,7 @@ class Stratum {
   double relative_exponent(int i, double length) const {
     return exponent(length, network_.level[node[i]], sigma_);
   }
-  // Calls visit(i, column, relative exponent) for every anchor.
+  // Calls visit(i, boundary value's number, relative exponent) for every anchor.
   template <class Visit>
   void for_each_anchor(Visit visit) const {
     const Sparse& anchors = network_.anchors;
@@ -47,6 +47,8 @@ class Stratum {
     }
   }
   double anchor_weight(int i, double relative) const;
+  // A shift or a source, times exp(boost), in the units of the stratum's weights.
+  double rescaled(double amount, double boost = 0) const;
   std::vector<double> level_weights() const;
 
   std::vector<int> node;      // in the network, ascending
@@ -54,14 +56,15 @@ class Stratum {
   std::vector<Border> borders;
 
  private:
-  void cut_out(double top);
+  double depth_of(int u) const { return exponent(network_.level[u], top_, sigma_); }
+  void cut_out();
 
   const Network& network_;
   double sigma_;
-  Index settled_ = 0;  // a prefix of by_level
+  int settled_;
+  double top_;
   Sparse own_links_;
   LargeVector<double> weight_;
-  std::vector<int> place_;  // a node's index in the stratum, or where it lies outside
 };
 
 }  // namespace sigmapath

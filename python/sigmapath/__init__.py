@@ -6,9 +6,18 @@ from sigmapath._core import NotConverged
 from sigmapath._curves.instance import Instance
 from sigmapath._curves.piecewise import FeedbackSet, LossCurve
 from sigmapath._estimators.classifier import GraphClassifier
-from sigmapath._graph.graph import NeighborGraph, neighbor_graph
+from sigmapath._graph.build import neighbor_graph
+from sigmapath._graph.graph import NeighborGraph
+from sigmapath._graph.laplacian import Laplacian
 from sigmapath._inputs.folds import LabelledKFold
-from sigmapath._labelers.base import Delalleau, Harmonic, Mincut
+from sigmapath._labelers.balanced import Balanced
+from sigmapath._labelers.base import Labeler
+from sigmapath._labelers.default import DefaultRule
+from sigmapath._labelers.delalleau import Delalleau
+from sigmapath._labelers.harmonic import Harmonic
+from sigmapath._labelers.mincut import Mincut
+from sigmapath._labelers.poisson import Poisson
+from sigmapath._labelers.spreading import Spreading
 from sigmapath._online.exp3set import Exp3Set, epsilon_for_horizon
 from sigmapath._online.learn import LearnedGraph, learn_graph
 from sigmapath._online.stream import OnlineHistory, learn_online
@@ -18,8 +27,12 @@ from sigmapath._review.displays import (
     RegretDisplay,
     SigmaValidationDisplay,
 )
+from sigmapath._selection.folds import KnownLabels
+from sigmapath._storage.stored import stored_object as stored_object
 
 __all__ = [
+    "Balanced",
+    "DefaultRule",
     "Delalleau",
     "DensityDisplay",
     "Exp3Set",
@@ -27,7 +40,10 @@ __all__ = [
     "GraphClassifier",
     "Harmonic",
     "Instance",
+    "KnownLabels",
+    "Labeler",
     "LabelledKFold",
+    "Laplacian",
     "LearnedGraph",
     "LossCurve",
     "LossCurveDisplay",
@@ -35,16 +51,13 @@ __all__ = [
     "NeighborGraph",
     "NotConverged",
     "OnlineHistory",
+    "Poisson",
     "RegretDisplay",
     "SigmaValidationDisplay",
+    "Spreading",
     "epsilon_for_horizon",
     "learn_graph",
     "learn_online",
     "neighbor_graph",
 ]
 __version__ = _metadata.version("sigmapath")
-
-# Pickles then name the public path, and keep opening when the private modules move.
-for _name in __all__:
-    if isinstance(_item := globals()[_name], type):
-        _item.__module__ = __name__

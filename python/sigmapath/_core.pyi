@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import TypedDict
 
 from ._types import Csr, Floats, Ints
@@ -73,24 +74,50 @@ class Trace(TypedDict):
     edge_error: float
     score_error: float
 
+class Method:
+    auto: Method
+    cg: Method
+
+class Solver:
+    def __init__(self, graph: Csr, boundary: Ints, shift: Floats, method: Method, /) -> None: ...
+    def open_rows(self) -> Ints: ...
+    def keep(self, sigmas: list[float], threads: int, /) -> None: ...
+    def solve(
+        self,
+        sigma: float,
+        values: Csr,
+        source: Floats,
+        guess: Floats,
+        nodes: Ints,
+        tolerance: float,
+        relative: bool,
+        threads: int,
+        /,
+    ) -> tuple[Floats, int]: ...
+
 class Labeler:
     def open_rows(self) -> Ints: ...
     def scores(
         self, sigma: float, tolerance: float, slopes: bool, threads: int, /
-    ) -> tuple[Floats, Floats, int]: ...
+    ) -> tuple[Floats, Floats]: ...
     def predict(self, sigma: float, threads: int, /) -> Ints: ...
     def trace(self, low: float, high: float, centre: float | None, threads: int, /) -> Trace: ...
 
 class Harmonic(Labeler):
     def __init__(
         self,
-        graph: Csr,
-        labels: Ints,
+        solver: Solver,
+        boundary: Ints,
+        targets: Csr,
         classes: int,
         power: float,
         prior: list[float],
-        allow_exact: bool,
         /,
+    ) -> None: ...
+
+class CallbackLabeler(Labeler):
+    def __init__(
+        self, scores: Callable[[float, float], Floats], open_rows: Ints, classes: int, /
     ) -> None: ...
 
 class Delalleau(Labeler):
@@ -103,7 +130,7 @@ class Delalleau(Labeler):
         labels: Ints,
         classes: int,
         label_weight: float,
-        allow_exact: bool,
+        method: Method,
         /,
     ) -> None: ...
 
@@ -113,18 +140,13 @@ class Mincut(Labeler):
 def extend(
     start: Ints, target: Ints, length: Floats, sigma: float, value: Floats, threads: int, /
 ) -> Floats: ...
-
-class FoldedHarmonic:
-    def __init__(
-        self, graph: Csr, column: Ints, classes: int, folds: int, allow_exact: bool, /
-    ) -> None: ...
-    def open_rows(self) -> Ints: ...
-    def solve(
-        self, sigmas: list[float], tolerance: float, hold_out: bool, threads: int, /
-    ) -> list[tuple[Floats, Floats, bool]]: ...
-
+def chebyshev_points(degree: int, /) -> Floats: ...
+def chebyshev_weights(degree: int, at: Floats, /) -> Floats: ...
+def gaussian_weights(lengths: Floats, sigma: float, ceiling: float, threads: int, /) -> Floats: ...
+def distinct_ranks(points: Floats | Csr, /) -> Ints: ...
+def tight_groups(index: Ints, distance: Floats, ratio: Floats, /) -> Ints: ...
 def step_scatter(points: Floats, index: Ints, scale: Floats, threads: int, /) -> Floats: ...
 def transform_rows(points: Floats, centre: Floats, matrix: Floats, threads: int, /) -> Floats: ...
 def measure(queries: Floats, points: Floats, index: Ints, threads: int, /) -> Floats: ...
-def normalized_cuts(graph: Csr, sigma: float, labellings: Ints, classes: int, /) -> Floats: ...
+def normalized_cuts(weights: Csr, labellings: Ints, classes: int, /) -> Floats: ...
 def spread_out(graph: Csr, worth: Floats, taken: Ints, picks: int, /) -> Ints: ...

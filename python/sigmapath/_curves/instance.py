@@ -9,21 +9,11 @@ from sigmapath._curves.piecewise import FeedbackSet, LossCurve
 from sigmapath._graph.graph import NeighborGraph
 from sigmapath._inputs.arguments import allow_underflow, positive, sigma_bounds, thread_count
 from sigmapath._inputs.labels import UNLABELLED, Labels, decode, encode, read_labels
-from sigmapath._labelers.base import (
-    Harmonic,
-    Labeler,
-    Mincut,
-    check_labeler,
-    check_score_count,
-    pack_labeler,
-    unpack_labeler,
-)
-from sigmapath._storage.stored import Stored, restore
+from sigmapath._labelers.base import SCORE_TOLERANCE, Labeler, check_labeler
+from sigmapath._labelers.harmonic import Harmonic
+from sigmapath._selection.folds import KnownLabels, check_score_count
+from sigmapath._storage.stored import Stored
 from sigmapath._types import Bools, Floats, Ints, Values
-
-# The solver's estimate of its error must be this small, for scores that are right to 1e-6.
-SCORE_TOLERANCE = 5e-8
-_DERIVATIVE_TOLERANCE = 1e-12
 
 
 class Instance(Stored):
@@ -37,7 +27,7 @@ class Instance(Stored):
     truth : array-like of shape (n,), optional
         The right labels, needed only for losses. The loss is the share of wrong predictions among
         the rows that ``y`` leaves unlabelled and ``truth`` does not.
-    labeler : Harmonic, Delalleau or Mincut, default Harmonic()
+    labeler : Labeler, default Harmonic()
     unlabeled : default -1
         The marker of unlabelled rows, besides None and NaN. Pass None if -1 is a class.
     n_jobs : int, optional
@@ -74,7 +64,7 @@ class Instance(Stored):
                 f"graph must come from neighbor_graph, not be a {type(graph).__name__}"
             )
         self.graph = graph
-        self.labeler = Harmonic() if labeler is None else check_labeler(labeler)._frozen()
+        self.labeler = Harmonic() if labeler is None else check_labeler(labeler).frozen()
         self.n_jobs = n_jobs
         self._marker = unlabeled
         self._labels = read_labels(y, len(graph), unlabeled)
@@ -87,12 +77,10 @@ class Instance(Stored):
 
     @allow_underflow
     def _set_up(self) -> None:
-        self._solver = self.labeler._bind(self.graph, self._labels, self._threads)
-        self._open_rows = self._solver.open_rows()
-
-    @property
-    def _threads(self) -> int:
-        return thread_count(self.n_jobs)
+        self.labeler.check(self.classes)
+        known = KnownLabels.on(self.graph, self._labels)
+        self._scorer = self.labeler.bind(self.graph, known, thread_count(self.n_jobs)).smooth()
+        self._open_rows = self._scorer.open_rows
 
     @property
     def classes(self) -> Values:
@@ -100,48 +88,82 @@ class Instance(Stored):
 
     @property
     def unreachable(self) -> Bools:
-        flags = ~self._labels.given
-        flags[self._open_rows] = False
-        return flags
+        return ~self._scorer.reached
 
+    @allow_underflow
     def scores(self, sigma: float) -> Floats:
-        """The (n, classes) scores, each right to 1e-6. Rows sum to 1."""
-        sigma = self.graph._check_sigma(sigma)
-        return self._solver.scores(sigma, SCORE_TOLERANCE, False, self._threads)[0]
+        """The (n, classes) scores, each right to 1e-6. Rows sum to 1, but Poisson's are signed.
+
+        Parameters
+        ----------
+        sigma : float
+        """
+        return self._scorer.scores(self.graph.check_sigma(sigma), SCORE_TOLERANCE)
 
     @allow_underflow
     def score_derivatives(self, sigma: float) -> Floats:
-        """The derivative of :meth:`scores` with respect to σ."""
-        if isinstance(self.labeler, Mincut):
-            raise ValueError("Mincut's scores jump, and have no derivative")
-        sigma = self.graph._check_sigma(sigma)
-        slopes = self._solver.scores(sigma, _DERIVATIVE_TOLERANCE, True, self._threads)[1]
-        return slopes / sigma
+        """The derivative of :meth:`scores` with respect to σ.
+
+        It takes a second solve for Harmonic and Delalleau, and central differences otherwise.
+
+        Parameters
+        ----------
+        sigma : float
+        """
+        sigma = self.graph.check_sigma(sigma)
+        return self._scorer.derivatives(sigma) / sigma
 
     def predict(self, sigma: float) -> Values:
-        """Each row's label. Scores within 1e-11 tie, and the first class wins a tie."""
+        """Each row's label. Scores within 1e-11 tie, and the first class wins a tie.
+
+        Parameters
+        ----------
+        sigma : float
+        """
         return decode(self._codes(sigma), self.classes, self._marker)
 
     def loss(self, sigma: float) -> float:
-        """The share of wrong predictions on the unlabelled rows."""
+        """The share of wrong predictions on the unlabelled rows.
+
+        Parameters
+        ----------
+        sigma : float
+        """
         truth, scored = self._scored_truth()
         right = np.count_nonzero(self._codes(sigma)[self._open_rows] == truth)
         return (scored - int(right)) / max(1, scored)
 
-    def feedback_set(self, sigma: float, bounds: tuple[float, float] = (1, 7)) -> FeedbackSet:
-        """The largest interval around σ, within the bounds, in which no prediction flips."""
+    def feedback_set(self, sigma: float, bounds: tuple[float, float] | None = None) -> FeedbackSet:
+        """The largest interval around σ, within the bounds, in which no prediction flips.
+
+        Parameters
+        ----------
+        sigma : float
+        bounds : (low, high), optional
+            The default is ``graph.bounds``, widened to hold σ.
+        """
+        if bounds is None:
+            low, high = self.graph.bounds
+            bounds = min(low, positive(sigma, "sigma")), max(high, sigma)
         low, high = sigma_bounds(bounds)
         if not low <= positive(sigma, "sigma") <= high:
             raise ValueError(f"sigma={sigma!r} lies outside the bounds {bounds!r}")
         return self._trace(low, high, math.log(sigma)).piece(sigma)
 
-    def loss_curve(self, bounds: tuple[float, float] = (1, 7)) -> LossCurve:
-        """The loss at every σ within the bounds, with an edge at each flip."""
-        return self._trace(*sigma_bounds(bounds), None)
+    def loss_curve(self, bounds: tuple[float, float] | None = None) -> LossCurve:
+        """The loss at every σ within the bounds, with an edge at each flip.
 
+        Parameters
+        ----------
+        bounds : (low, high), optional
+            The default is ``graph.bounds``: 0.1 to 3 median edges.
+        """
+        return self._trace(*sigma_bounds(self.graph.bounds if bounds is None else bounds), None)
+
+    @allow_underflow
     def _codes(self, sigma: float) -> Ints:
         codes = self._labels.codes.copy()
-        codes[self._open_rows] = self._solver.predict(self.graph._check_sigma(sigma), self._threads)
+        codes[self._open_rows] = self._scorer.predict(self.graph.check_sigma(sigma))
         return codes
 
     def _scored_truth(self) -> tuple[Ints, int]:
@@ -153,10 +175,11 @@ class Instance(Stored):
             raise ValueError("truth has no label for any unlabelled row")
         return self._truth[self._open_rows], scored
 
+    @allow_underflow
     def _trace(self, low: float, high: float, centre: float | None) -> LossCurve:
         truth, scored = self._scored_truth()
-        self.graph._check_sigma(low)
-        trace = self._solver.trace(math.log(low), math.log(high), centre, self._threads)
+        self.graph.check_sigma(low)
+        trace = self._scorer.trace(math.log(low), math.log(high), centre)
         right = truth[trace["point"]]
         gained = (trace["after"] == right).astype(float) - (trace["before"] == right)
         gains = np.bincount(trace["edge"] + 1, gained, len(trace["edges"]) + 1)
@@ -174,8 +197,8 @@ class Instance(Stored):
 
     def _pack(self) -> dict[str, Any]:
         return {
-            "graph": self.graph.__getstate__(),
-            "labeler": pack_labeler(self.labeler),
+            "graph": self.graph,
+            "labeler": self.labeler,
             "n_jobs": self.n_jobs,
             "marker": self._marker,
             "classes": self.classes,
@@ -184,8 +207,7 @@ class Instance(Stored):
         }
 
     def _unpack(self, state: dict[str, Any]) -> None:
-        self.graph = restore(NeighborGraph, state["graph"])
-        self.labeler = unpack_labeler(state["labeler"])
+        self.graph, self.labeler = state["graph"], state["labeler"]
         self.n_jobs, self._marker, self._truth = state["n_jobs"], state["marker"], state["truth"]
         self._labels = Labels(state["classes"], state["codes"])
         self._set_up()

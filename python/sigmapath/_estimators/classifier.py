@@ -1,44 +1,34 @@
 """The scikit-learn estimator."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils import check_consistent_length
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from sigmapath._estimators.fitted import Answers, Layout, likeliest
-from sigmapath._graph.graph import GraphOptions, NeighborGraph
-from sigmapath._inputs.arguments import (
-    allow_underflow,
-    one_of,
-    positive,
-    thread_count,
-    whole_number,
-)
-from sigmapath._inputs.encoder import FeatureEncoder
+from sigmapath._estimators.base import GraphEstimator
+from sigmapath._graph.nodes import Nodes
+from sigmapath._inputs.arguments import allow_underflow, thread_count, whole_number
 from sigmapath._inputs.labels import UNLABELLED, Labels, decode, encode, read_labels
-from sigmapath._inputs.progress import progress
-from sigmapath._labelers.base import (
-    Labeler,
-    check_labeler,
-    check_score_count,
-    pack_labeler,
-    read_prior,
-    unpack_labeler,
-)
+from sigmapath._inputs.progress import share_done
+from sigmapath._labelers.base import Labeler, check_labeler
+from sigmapath._labelers.default import DefaultRule
+from sigmapath._labelers.posterior import Posterior, label_weights
+from sigmapath._review.assessment import estimated_accuracy, suspect_rows
 from sigmapath._review.suggest import suggest_rows
-from sigmapath._selection.trials import BalancedTrials, RefittedTrials, Trials
-from sigmapath._selection.tuning import tune
-from sigmapath._selection.vote import vote
-from sigmapath._storage.stored import Stored, restore
-from sigmapath._types import Bools, Floats, Ints, Matrix, Values
+from sigmapath._selection.bandwidth import single_point
+from sigmapath._selection.folds import KnownLabels, check_score_count
+from sigmapath._selection.prior import read_prior
+from sigmapath._types import Bools, Floats, Ints, Values
+
+_SEARCH_SHARE = 0.4  # of a fit's time, for the progress bar
 
 
-class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
+class GraphClassifier(ClassifierMixin, GraphEstimator):
     """Labels every row from a few labelled ones, on a neighbour graph whose σ it learns.
 
     Parameters
@@ -46,15 +36,15 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
     sigma : "auto" or float
         The bandwidth, in the units of ``graph_.distances``. "auto" chooses it from the labels.
     n_neighbors, mode, scaling, metric, connect, search, n_jobs
-        As in :func:`neighbor_graph`.
-    labeler : Harmonic, Delalleau or Mincut, optional
-        Run just that labeler on :func:`neighbor_graph`'s graph. The default is the harmonic
-        labeler with balanced classes, which makes fewer errors.
+        As in :func:`neighbor_graph`, but ``search`` is "auto" by default.
+    labeler : Labeler, optional
+        Run just that labeler, such as ``Harmonic()`` or ``Poisson()``, on :func:`neighbor_graph`'s
+        graph. The default is :class:`DefaultRule`, which makes fewer errors.
     whiten : "auto" or False
-        For the default labeler. "auto" blends a whitened metric into the edge lengths of a locally
+        For the default rule. "auto" blends a whitened metric into the edge lengths of a locally
         scaled Euclidean or cosine graph on at most 64 columns.
     class_prior : "uniform", mapping or sequence, optional
-        For the default labeler: the classes' known shares of the rows.
+        The classes' known shares of the rows, which the final labels then follow.
     unlabeled : default -1
         The marker of unlabelled rows, besides None, NaN, ``pd.NA`` and empty text. Pass None if -1
         is a class, or a list of several markers.
@@ -72,7 +62,8 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
         Calibrated probabilities.
     sigma_ : float
     validation_curve_ : dict of ndarray
-        Each "sigma" tried, with its mean "brier" score and "error" rate on held-out labels.
+        A grid of "sigma", with the mean "brier" score and "error" rate on held-out labels, and the
+        "objective" that ``sigma_`` minimises: the Brier score plus a prior's penalty.
     estimated_accuracy_ : float
         The accuracy on held-out labels, weighted to the estimated class sizes. NaN if no class has
         two labels.
@@ -82,7 +73,7 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
         Rows with no path to a label. They stay unlabelled in ``transduction_``.
     graph_ : NeighborGraph
     diagnostics_ : dict
-        Counts of edges, components, added links, unreachable and duplicate rows, the largest
+        Counts of edges, components, added links, unreachable, duplicate and hub rows, the largest
         degree, and the median edge.
     n_features_in_, feature_names_in_
         As in scikit-learn.
@@ -104,11 +95,7 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
     suspect_rows_: Ints
     unreachable_: Bools
     diagnostics_: dict[str, float]
-    n_features_in_: int
-    _settings: dict[str, Any]
-    _encoder: FeatureEncoder
-    _layout: Layout
-    _answers: Answers
+    posterior_: Posterior
 
     def __init__(
         self,
@@ -119,7 +106,7 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
         scaling: str | None = "local",
         metric: str = "euclidean",
         connect: bool = True,
-        search: str = "exact",
+        search: str = "auto",
         labeler: Labeler | None = None,
         whiten: str | bool = "auto",
         class_prior: Any = None,
@@ -143,73 +130,88 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @property
-    def graph_(self) -> NeighborGraph:
-        check_is_fitted(self)
-        return self._layout.graph
-
     @allow_underflow
-    def fit(self, X: Any, y: Any) -> "GraphClassifier":
-        """Build the graph, choose σ and label every row. A failure leaves the model as it was."""
-        settings = self._graph_settings()
-        encoder, matrix = FeatureEncoder.fit(X, self.metric, copy=True)
-        labels = self._read_labels(y, matrix.shape[0])
-        columns = BaseEstimator()
-        validate_data(columns, X, skip_check_array=True, ensure_2d=False)
-        with progress("graph, solves, labels", 3, self.verbose) as advance:
-            layout = Layout.build(
-                matrix,
-                GraphOptions(**settings["options"]),
-                **settings["lengths"],
-                threads=thread_count(self.n_jobs),
+    def fit(self, X: Any, y: Any, graph: Any = None) -> "GraphClassifier":
+        """Build the graph, choose σ and label every row. A failure leaves the model as it was.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n, d), or None
+            All the rows, labelled or not. It may be None if ``graph`` is given.
+        y : array-like of shape (n,)
+            Labels, with a marker or a blank for each unlabelled row.
+        graph : matrix of weights, networkx graph, NeighborGraph or (indices, distances), optional
+            Your own graph, of which every edge is kept. Weights w count as (w / max w)^(1/σ²), so
+            σ = 1 takes them as they are.
+        """
+        robust = self._labeler().robust_graph
+        fitted, matrix, given = self._read_rows(X, graph, robust)
+        labels = self._read_labels(y, matrix.shape[0] if given is None else len(given))  # type: ignore[union-attr]
+        with share_done("fit", self.verbose) as done:
+            nodes = self._build_nodes(
+                matrix, given, robust, lambda part: done(part * _SEARCH_SHARE)
             )
-            advance()
-            fitted = self._label(layout, labels, advance)
-        kept = {name: value for name, value in vars(self).items() if name != "feature_names_in_"}
-        self.__dict__ = {
-            **kept,
-            **vars(columns),
-            **fitted,
-            "n_features_in_": encoder.n_columns,
-            "_encoder": encoder,
-            "_settings": settings,
-        }
+            del matrix
+            fitted |= self._label(nodes, labels, done)
+        self._replace_fit(fitted)
         return self
 
     @allow_underflow
     def refit(self, y: Any) -> "GraphClassifier":
-        """Fit to new labels for the same rows, on the graph that is already built."""
-        labels = self._read_labels(y, len(self.graph_))
-        if self._graph_settings() != self._settings:
-            raise ValueError("the graph's settings have changed since fit: call fit(X, y) instead")
-        with progress("solves, labels", 2, self.verbose) as advance:
-            self.__dict__.update(self._label(self._layout, labels, advance))
+        """Fit to new labels for the same rows, on the graph that is already built.
+
+        Parameters
+        ----------
+        y : array-like of shape (n,)
+        """
+        self._check_same_graph(self._labeler().robust_graph)
+        labels = self._read_labels(y, len(self.nodes_.node_of))
+        with share_done("refit", self.verbose) as done:
+            self.__dict__.update(self._label(self.nodes_, labels, done))
         return self
 
-    def fit_predict(self, X: Any, y: Any) -> Values:
-        """Fit, and return ``transduction_``."""
-        return self.fit(X, y).transduction_.copy()
+    def fit_predict(self, X: Any, y: Any, graph: Any = None) -> Values:
+        """Fit, and return ``transduction_``.
+
+        Parameters
+        ----------
+        X, y, graph
+            As in :meth:`fit`.
+        """
+        return self.fit(X, y, graph).transduction_.copy()
 
     def predict(self, X: Any) -> Values:
-        """Label new rows, each on its own. One that is nearest an unreachable row stays blank."""
-        return decode(likeliest(*self._extend(X)), self.classes_, self.unlabeled)
+        """Label new rows, each on its own. One that is nearest an unreachable row stays blank.
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Calibrated probabilities for new rows. They are all equal for an unreachable row."""
-        return self._extend(X)[0]
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix
+            Features as in :meth:`fit`, or distances to the training rows if those were precomputed.
+        """
+        return decode(self._codes(X), self.classes_, self.unlabeled)
 
     @allow_underflow
-    def novelty_score(self, X: Any) -> Floats:
-        """Each row's distance to its k-th neighbour, over that of its neighbours.
+    def predict_proba(self, X: Any) -> Floats:
+        """Calibrated probabilities for new rows. They are all equal for an unreachable row.
 
-        It is about 1 for rows like the training rows. Above about 3, do not trust the prediction.
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix
+            As in :meth:`predict`.
         """
-        matrix = self._read_queries(X)
-        return self._layout.novelty(matrix, thread_count(self.n_jobs))
+        return np.concatenate([probabilities for probabilities, _ in self._extend(X)])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the rows that have a label in `y`."""
-        predicted = likeliest(*self._extend(X))
+        """The accuracy on the rows that have a label in `y`.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix
+            As in :meth:`predict`.
+        y : array-like
+        sample_weight : array-like, optional
+        """
+        predicted = self._codes(X)
         truth = encode(y, len(predicted), self.classes_, self.unlabeled, "y", self.classes)
         check_consistent_length(truth, sample_weight)
         given = truth != UNLABELLED
@@ -221,31 +223,27 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
 
     @allow_underflow
     def suggest(self, n: int = 10) -> Ints:
-        """The positions of up to n unlabelled rows that are most worth labelling next."""
-        graph, count = self.graph_, whole_number(n, "n", 0)
-        return suggest_rows(graph, self._answers.probabilities, self._answers.labelled, count)
+        """The positions of the unlabelled rows that are most worth labelling next.
 
-    def _graph_settings(self) -> dict[str, Any]:
-        one_of(self.whiten, "whiten", ("auto", False))
-        options = GraphOptions(
-            self.n_neighbors, self.mode, self.scaling, self.metric, self.connect, self.search
-        )
-        default = self.labeler is None
-        return {
-            "options": vars(options),
-            "lengths": {"by_chord": default, "whiten": default and bool(self.whiten)},
-        }
+        Parameters
+        ----------
+        n : int
+            How many, at most. No two are copies of each other or of a labelled row.
+        """
+        check_is_fitted(self)
+        count, posterior = whole_number(n, "n", 0), self.posterior_
+        picks = suggest_rows(self.nodes_.graph, posterior.probabilities, posterior.labelled, count)
+        return self.nodes_.first_row[picks].astype(np.intp)
+
+    def _labeler(self) -> Labeler:
+        return DefaultRule() if self.labeler is None else check_labeler(self.labeler)
 
     def _read_labels(self, y: Any, n_rows: int) -> Labels:
         """Also checks the settings that go with labels, before any long work starts."""
-        if not (isinstance(self.sigma, str) and self.sigma == "auto"):
-            positive(self.sigma, 'sigma, unless it is "auto",')
-        if self.labeler is not None:
-            check_labeler(self.labeler)
-            if self.class_prior is not None:
-                raise ValueError("class_prior is for the default labeler: Harmonic has its own")
+        self._fixed_sigma()
         labels = read_labels(y, n_rows, self.unlabeled, self.classes)
         check_score_count(labels)
+        self._labeler().check(labels.classes)
         self._prior(labels)
         return labels
 
@@ -253,79 +251,54 @@ class GraphClassifier(Stored, ClassifierMixin, BaseEstimator):
         return None if self.class_prior is None else read_prior(self.class_prior, labels.classes)
 
     def _label(
-        self, layout: Layout, labels: Labels, advance: Callable[[], object]
+        self, nodes: Nodes, labels: Labels, done: Callable[[float], object]
     ) -> dict[str, Any]:
-        graph, threads = layout.graph, thread_count(self.n_jobs)
-        trials: Trials = (
-            BalancedTrials(graph, labels, self._prior(labels), threads)
-            if self.labeler is None
-            else RefittedTrials(graph, labels, self.labeler, threads)
-        )
-        tuned = tune(graph, trials, None if isinstance(self.sigma, str) else float(self.sigma))
-        advance()
-        spread, open_rows = tuned.spread, trials.open_rows()
-        if self.labeler is None:
-            spread = vote(graph, labels, spread, open_rows, threads)
-        answers = Answers.build(layout, labels, spread, open_rows)
-        distributions = answers.probabilities.copy()
-        distributions[trials.rows] = trials.truth[:, None] == np.arange(len(labels.classes))
-        advance()
+        graph, known = nodes.graph, KnownLabels.on(nodes.graph, labels, nodes.node_of)
+        done(0.5)
+        scorer = self._labeler().frozen().bind(graph, known, thread_count(self.n_jobs))
+        done(0.55)
+        fixed = self._fixed_sigma()
+        sigma, curve = (graph.check_sigma(fixed), None) if fixed else scorer.choose_sigma()
+        done(0.75)
+        solution, reached = scorer.solve(sigma), scorer.reached
+        del scorer
+        done(0.95)
+        posterior = Posterior.fit(nodes, known, solution, reached, self._prior(labels))
+        judged = known.predictable & solution.held_out.any(axis=1)
+        chances = posterior.calibration(solution.held_out)
+        curve = curve or single_point(graph, known, sigma, solution.held_out)
+        del solution
+        weights = label_weights(known, posterior.probabilities, graph.counts * reached)
+
+        given, unreachable = np.flatnonzero(labels.given), posterior.unreachable[nodes.node_of]
+        distributions = posterior.probabilities[nodes.node_of]
+        distributions[given] = 0
+        distributions[given, labels.codes[given]] = 1
+        codes = _likeliest(distributions, unreachable)
+        done(1)
         return {
-            "_layout": layout,
-            "_answers": answers,
+            "nodes_": nodes,
+            "posterior_": posterior,
             "classes_": labels.classes,
-            "transduction_": decode(
-                likeliest(distributions, answers.unreachable), labels.classes, self.unlabeled
-            ),
+            "transduction_": decode(codes, labels.classes, self.unlabeled),
             "label_distributions_": distributions,
-            "sigma_": tuned.spread.sigma,
-            "validation_curve_": tuned.validation_curve,
-            "estimated_accuracy_": tuned.accuracy,
-            "suspect_rows_": tuned.suspects,
-            "unreachable_": answers.unreachable.copy(),
-            "diagnostics_": {
-                **layout.diagnostics(),
-                "n_unreachable": int(answers.unreachable.sum()),
-            },
+            "sigma_": sigma,
+            "validation_curve_": curve,
+            "estimated_accuracy_": estimated_accuracy(known, chances, judged, weights),
+            "suspect_rows_": suspect_rows(known, chances, judged, nodes.node_of, labels.codes),
+            "unreachable_": unreachable,
+            "diagnostics_": {**nodes.diagnostics(), "n_unreachable": int(unreachable.sum())},
         }
 
     @allow_underflow
-    def _extend(self, X: Any) -> tuple[Floats, Bools]:
-        matrix = self._read_queries(X)
-        return self._answers.extend(self._layout, matrix, thread_count(self.n_jobs))
+    def _codes(self, X: Any) -> Ints:
+        return np.concatenate([_likeliest(*block) for block in self._extend(X)])
 
-    def _read_queries(self, X: Any) -> Matrix:
-        # scikit-learn's checks cost as much as predicting a row, so they run only if they can fail.
-        if "_answers" not in vars(self):
-            check_is_fitted(self)
-        if not isinstance(X, np.ndarray) or "feature_names_in_" in vars(self):
-            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
-        return self._encoder.transform(X)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        return tags
-
-    def _pack(self) -> dict[str, Any]:
-        state = dict(vars(self))
-        if isinstance(self.labeler, Labeler):
-            state["labeler"] = pack_labeler(self.labeler)
-        return state | {name: state[name].__getstate__() for name in _PARTS if name in state}
-
-    def _unpack(self, state: dict[str, Any]) -> None:
-        if isinstance(state["labeler"], dict):
-            state["labeler"] = unpack_labeler(state["labeler"])
-        state.setdefault("classes", None)
-        if "_layout" in state and "_encoder" not in state:
-            state["_encoder"] = FeatureEncoder(
-                state["metric"], state["n_features_in_"]
-            ).__getstate__()
-        self.__dict__.update(state)
-        self.__dict__.update(
-            {name: restore(kind, state[name]) for name, kind in _PARTS.items() if name in state}
-        )
+    def _extend(self, X: Any) -> Iterator[tuple[Floats, Bools]]:
+        threads = thread_count(self.n_jobs)
+        for links in self._linked_blocks(X, len(vars(self).get("classes_", ()))):
+            yield self.posterior_.extend(links, threads)
 
 
-_PARTS = {"_encoder": FeatureEncoder, "_layout": Layout, "_answers": Answers}
+def _likeliest(probabilities: Floats, unreachable: Bools) -> Ints:
+    return np.where(unreachable, UNLABELLED, probabilities.argmax(axis=1))

@@ -1,6 +1,7 @@
-"""The neighbour graph: its edges and their lengths, which do not depend on σ."""
+"""The graph: its edges and their lengths, which do not depend on σ."""
 
-from dataclasses import asdict, dataclass, replace
+import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,249 +9,177 @@ import numpy as np
 from scipy import sparse
 
 from sigmapath import _core
-from sigmapath._graph.scaling import Ruler, WhitenedRuler
-from sigmapath._inputs.arguments import (
-    allow_underflow,
-    one_of,
-    positive,
-    thread_count,
-    whole_number,
-)
-from sigmapath._inputs.matrices import read_matrix
-from sigmapath._neighbors.index import (
-    METRICS,
-    NeighborIndex,
-    Neighbors,
-    first,
-    make_index,
-    prepare,
-    symmetrized,
-)
-from sigmapath._storage.stored import Stored, pack_matrix, restore, unpack_matrix
+from sigmapath._graph.geometry import Geometry, Links
+from sigmapath._inputs.arguments import allow_underflow, positive, thread_count
+from sigmapath._inputs.features import as_matrix
+from sigmapath._inputs.matrices import read_distances
+from sigmapath._storage.stored import Stored
 from sigmapath._types import Csr, Floats, Ints, Matrix
 
-MOST_NEIGHBOR_PAIRS = 2**27
-_NO_LINKS = np.empty(0, dtype=np.int32), np.empty(0, dtype=np.int32), np.empty(0)
+# In median edges: the usual σ, and the range that is worth searching.
+_USUAL_SIGMA, _NARROWEST, _WIDEST = 0.33, 0.1, 3.0
+# Past this many rows, walks to a label grow long and blur, so the usual σ falls as a power of n.
+_FEW_ROWS, _DECLINE = 3000, 0.07
+_LEAST_LEVELLED_WEIGHT = 1e-250
+_ENOUGH_EDGES = 200_000  # for a median
 
 
-@dataclass(frozen=True)
-class GraphOptions:
-    n_neighbors: int = 10
-    mode: str = "union"
-    scaling: str | None = "local"
-    metric: str = "euclidean"
-    connect: bool = True
-    search: str = "exact"
-
-    def __post_init__(self) -> None:
-        whole_number(self.n_neighbors, "n_neighbors")
-        one_of(self.mode, "mode", ("union", "mutual", "complete"))
-        one_of(self.scaling, "scaling", ("local", None))
-        one_of(self.metric, "metric", METRICS)
-        one_of(self.connect, "connect", (True, False))
-        one_of(self.search, "search", ("exact", "approximate", "auto"))
-
-    def listed(self, available: int) -> int:
-        """How many of the `available` points each point lists as its neighbours."""
-        return max(1, available if self.mode == "complete" else min(self.n_neighbors, available))
-
-
+@dataclass(frozen=True, repr=False, eq=False)
 class NeighborGraph(Stored):
     """A graph from :func:`neighbor_graph`. An edge of length d weighs exp(−d²/σ²).
 
     Attributes
     ----------
     distances : scipy.sparse.csr_array
-        The symmetric edge lengths, in the units of σ. Duplicate rows are joined by stored zeros.
+        A copy of the symmetric edge lengths, in the units of σ. Duplicate rows are joined by stored
+        zeros.
     median_distance : float
         The median positive edge length, a natural unit for σ.
+    bounds : (float, float)
+        The default range of σ for loss curves: 0.1 to 3 median edges.
     n_components : int
         The number of components before any were joined.
     n_links : int
         The number of edges added to join components.
     """
 
-    def __init__(
-        self,
-        space: NeighborIndex,
-        options: GraphOptions,
-        edges: Csr,
-        ruler: Ruler,
-        n_components: int,
-        n_links: int,
-    ) -> None:
-        self._space = space
-        self._options = options
-        self._edges = edges
-        self._ruler = ruler
-        self.n_components = n_components
-        self.n_links = n_links
+    edges: Csr  # the core trusts its index arrays, so users get copies
+    geometry: Geometry | None
+    component: Ints  # before any were joined, named by the lowest row
+    n_components: int
+    n_links: int
+    duplicate_of: Ints  # the first row that equals each row
+    counts: Ints  # how many of the user's rows each row stands for
+    from_weights: bool = False  # then σ = 1 gives back the user's weights
+    shuffled: bool = False  # whether the rows already stand in `random_order`
 
     def __len__(self) -> int:
-        return self._edges.shape[0]
+        return self.edges.shape[0]
 
     def __repr__(self) -> str:
-        return f"<NeighborGraph: {len(self)} points, {self._edges.nnz // 2} edges, {self._options}>"
+        return f"<NeighborGraph: {len(self)} points, {self.edges.nnz // 2} edges>"
 
     @property
     def distances(self) -> Csr:
-        # A copy, because the core trusts the index arrays.
-        return self._edges.copy()
+        return self.edges.copy()
 
     @cached_property
     def median_distance(self) -> float:
-        lengths = self._edges.data[self._edges.data > 0]
+        lengths = self.edges.data
+        if self.shuffled:
+            lengths = lengths[:_ENOUGH_EDGES]
+        lengths = lengths[lengths > 0]
         return float(np.median(lengths, overwrite_input=True)) if lengths.size else 1.0
 
-    @cached_property
-    def _least_sigma(self) -> float:
-        # Below it, (length / sigma)² overflows. The rest of the exponent range is for Delalleau,
-        # whose edges are longer than the graph's.
-        return max(1e-100 * float(self._edges.data.max(initial=0)), 1e-300)
+    @property
+    def bounds(self) -> tuple[float, float]:
+        unit = 1 / _USUAL_SIGMA if self.from_weights else self.median_distance
+        return max(_NARROWEST * unit, self.least_sigma), max(_WIDEST * unit, 2 * self.least_sigma)
 
-    def _check_sigma(self, sigma: Any) -> float:
-        if positive(sigma, "sigma") < self._least_sigma:
+    @property
+    def usual_sigma(self) -> float:
+        """The σ to take when the labels say nothing."""
+        if self.from_weights:
+            return 1.0
+        usual = _USUAL_SIGMA * self.median_distance / max(1, len(self) / _FEW_ROWS) ** _DECLINE
+        return max(usual, self.least_sigma)
+
+    @cached_property
+    def least_sigma(self) -> float:
+        """Below it, (length / σ)² overflows."""
+        # The rest of the exponent range is for Delalleau, whose edges are longer than the graph's.
+        return max(1e-100 * float(self.edges.data.max(initial=0)), 1e-300)
+
+    @property
+    def features(self) -> Matrix | None:
+        """The rows' features, if the graph has them."""
+        geometry = self.geometry
+        return geometry.data if geometry and geometry.metric != "precomputed" else None
+
+    @cached_property
+    def random_order(self) -> Ints:
+        """The rows, in an order that looks random but follows the graph and not their numbers."""
+        if self.shuffled:
+            return np.arange(len(self))
+        degrees = np.diff(self.edges.indptr)
+        # In float32, sums that differ by rounding alone tie.
+        spread = np.log1p(self.edges.sum(axis=1) / self.median_distance).astype(np.float32)
+        return np.lexsort((spread, degrees))[np.random.default_rng(0).permutation(len(self))]
+
+    def weights(self, sigma: float, *, positive: bool = False) -> Csr:
+        """The symmetric matrix of edge weights, exp(−d²/σ²).
+
+        Parameters
+        ----------
+        sigma : float
+        positive : bool
+            Keep every edge at any σ: weights under about 1e-125 level off smoothly towards 1e-250,
+            where they would otherwise go on to underflow.
+        """
+        ceiling = -math.log(_LEAST_LEVELLED_WEIGHT) if positive else math.inf
+        edges, threads = self.edges, thread_count(None)
+        values = _core.gaussian_weights(edges.data, self.check_sigma(sigma), ceiling, threads)
+        return sparse.csr_array((values, edges.indices.copy(), edges.indptr.copy()), edges.shape)
+
+    def average(self, values: Floats, sigma: float, n_jobs: int | None = None) -> Floats:
+        """Each row's weighted mean of its neighbours' values, right however small σ is.
+
+        Parameters
+        ----------
+        values : ndarray of shape (n, columns)
+        sigma : float
+        n_jobs : int, optional
+            Threads, as in :func:`neighbor_graph`.
+        """
+        if np.ndim(values) != 2 or len(values) != len(self):
+            raise ValueError(f"values must have shape ({len(self)}, columns)")
+        edges, sigma = self.edges, self.check_sigma(sigma)
+        threads = thread_count(n_jobs)
+        return _core.extend(edges.indptr, edges.indices, edges.data, sigma, values, threads)
+
+    @allow_underflow
+    def links(self, X: Any, n_jobs: int | None = None) -> Links:
+        """Link new rows to the graph, by the rule that built it.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix
+            Features, or distances to the graph's rows if its metric is "precomputed".
+        n_jobs : int, optional
+            Threads, as in :func:`neighbor_graph`.
+
+        Returns
+        -------
+        links
+            Its ``rows`` and ``lengths`` have a line for each new row, nearest first.
+        """
+        geometry = self.linker()
+        matrix = (read_distances if self.features is None else as_matrix)(X, copy=False)
+        width = geometry.data.shape[1] if geometry.columns is None else geometry.columns.max() + 1
+        if matrix.shape[1] < width or (geometry.columns is None and matrix.shape[1] > width):
+            raise ValueError(f"X has {matrix.shape[1]} columns, and the graph was built on {width}")
+        return geometry.link(matrix, thread_count(n_jobs))
+
+    def linker(self) -> Geometry:
+        """What links new rows to the graph. It raises if the graph came from weights alone."""
+        if self.geometry is None:
+            raise ValueError(
+                "new rows cannot be linked to a graph that came from weights alone. Read the "
+                "answers in transduction_, or fit with features too: fit(X, y, graph=A)"
+            )
+        return self.geometry
+
+    def check_sigma(self, sigma: Any) -> float:
+        """σ as a float, or an error that names the usable range.
+
+        Parameters
+        ----------
+        sigma : float
+        """
+        if positive(sigma, "sigma") < self.least_sigma:
             raise ValueError(
                 f"sigma={sigma:g} is too small to compute with: the usable range for this graph is "
-                f"{1.01 * self._least_sigma:.3g} to 1e+308, and its median edge is "
+                f"{1.01 * self.least_sigma:.3g} to 1e+308, and its median edge is "
                 f"{self.median_distance:.3g}"
             )
         return float(sigma)
-
-    def _pack(self) -> dict[str, Any]:
-        return {
-            "data": pack_matrix(self._space.data),
-            "options": asdict(self._options),
-            "edges": pack_matrix(self._edges),
-            "ruler": self._ruler.__getstate__(),
-            "n_components": self.n_components,
-            "n_links": self.n_links,
-        }
-
-    def _unpack(self, state: dict[str, Any]) -> None:
-        options = GraphOptions(**state["options"])
-        space = make_index(unpack_matrix(state["data"]), options.metric, options.search)
-        edges = unpack_matrix(state["edges"])
-        NeighborGraph.__init__(
-            self,
-            space,
-            options,
-            edges,
-            restore(WhitenedRuler if "matrix" in state["ruler"] else Ruler, state["ruler"]),
-            state["n_components"],
-            state["n_links"],
-        )
-
-
-@allow_underflow
-def neighbor_graph(
-    X: Any,
-    n_neighbors: int = 10,
-    *,
-    mode: str = "union",
-    scaling: str | None = "local",
-    metric: str = "euclidean",
-    connect: bool = True,
-    search: str = "exact",
-    n_jobs: int | None = None,
-) -> NeighborGraph:
-    """Build the nearest-neighbour graph of the rows of X.
-
-    Parameters
-    ----------
-    X : array-like, data frame or sparse matrix of shape (n, d)
-        Features, or an (n, n) matrix of distances if ``metric="precomputed"``.
-    n_neighbors : int
-        k, which counts other points and is capped at n − 1. Ties go to the lower row.
-    mode : {"union", "mutual", "complete"}
-        Join two points if either lists the other, if both do, or always.
-    scaling : {"local", None}
-        "local" divides d(u, v) by √(s_u·s_v), where s is the distance to the k-th neighbour.
-    metric : str
-        "euclidean", "cosine", "precomputed", "manhattan", "chebyshev", "sqeuclidean",
-        "correlation", "hamming", "canberra", "braycurtis" or "haversine".
-    connect : bool
-        Join the components by their shortest links.
-    search : {"exact", "approximate"}
-        "approximate" uses faiss, for dense X with Euclidean or cosine distance.
-    n_jobs : int, optional
-        Threads. The default is every core, or ``OMP_NUM_THREADS`` if that is set.
-
-    Examples
-    --------
-    >>> neighbor_graph([[0], [1], [3]], 1, scaling=None).distances.toarray()
-    array([[0., 1., 0.],
-           [1., 0., 2.],
-           [0., 2., 0.]])
-    """
-    options = GraphOptions(n_neighbors, mode, scaling, metric, connect, search)
-    threads = thread_count(n_jobs)
-    space = read_space(read_matrix(X, metric, copy=True), options)
-    return build_graph(space, find_neighbors(space, options, threads), options, threads)
-
-
-def read_space(matrix: Matrix, options: GraphOptions) -> NeighborIndex:
-    check_pair_count(matrix.shape[0], options.listed(matrix.shape[0] - 1))
-    data = prepare(matrix, options.metric)
-    return make_index(
-        symmetrized(data) if options.metric == "precomputed" else data,
-        options.metric,
-        options.search,
-    )
-
-
-def check_pair_count(rows: int, k: int) -> None:
-    if rows * k > MOST_NEIGHBOR_PAIRS:
-        raise ValueError(
-            f"a graph of {rows:,} rows with {k:,} neighbours each is too large for memory: the "
-            f"limit is {MOST_NEIGHBOR_PAIRS:,} pairs. Use fewer rows, a smaller n_neighbors, or "
-            "mode='union' in place of a complete graph"
-        )
-
-
-def find_neighbors(space: NeighborIndex, options: GraphOptions, threads: int) -> Neighbors:
-    return space.nearest(options.listed(len(space) - 1), threads)
-
-
-def build_graph(
-    space: NeighborIndex,
-    neighbors: Neighbors,
-    options: GraphOptions,
-    threads: int,
-    ruler: Ruler | None = None,
-) -> NeighborGraph:
-    """`neighbors` may list more than the options need."""
-    n = len(space)
-    index, distance = first(neighbors, options.listed(n - 1))
-    ruler = ruler or Ruler.fit(neighbors, options.n_neighbors, options.scaling == "local")
-    lengths = ruler.lengths(slice(None), index, distance, threads)
-
-    def assemble(start: Ints, end: Ints, gap: Floats) -> Csr:
-        link_lengths = ruler.lengths(start, end[:, None], gap[:, None], threads)
-        mutual = options.mode == "mutual"
-        return sparse.csr_array(
-            _core.assemble(index, lengths, mutual, start, end, link_lengths, threads), (n, n)
-        )
-
-    edges = assemble(*_NO_LINKS)
-    components = _core.Components(edges)
-    sizes = np.bincount(groups := components.groups())
-    n_components = int(np.count_nonzero(sizes))
-    while options.connect and sizes.max() < n:
-        # The largest component need not search: the others' links reach it.
-        nearest, gap = space.nearest(1, threads, groups, int(sizes.argmax()))
-        if not components.join(nearest, gap):
-            break
-        sizes = np.bincount(groups := components.groups())
-    links = components.links()
-    if len(links[0]):
-        edges = assemble(*links)
-    return NeighborGraph(space, options, edges, ruler, n_components, len(links[0]))
-
-
-def subgraph(graph: NeighborGraph, rows: Ints, threads: int) -> NeighborGraph:
-    """The graph that the same rule builds on some of the points, in the same units."""
-    space, options = graph._space.subset(rows), replace(graph._options, search="exact")
-    return build_graph(
-        space, find_neighbors(space, options, threads), options, threads, graph._ruler.subset(rows)
-    )

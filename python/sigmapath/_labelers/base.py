@@ -1,203 +1,272 @@
-"""The three labelers: their settings, and how each is set up on a graph."""
+"""The labeler interface: scores at σ, and held-out scores."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from numbers import Real
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
+from joblib import parallel_config
 from sklearn.base import BaseEstimator
 
 from sigmapath import _core
-from sigmapath._graph.graph import MOST_NEIGHBOR_PAIRS, NeighborGraph, subgraph
-from sigmapath._inputs.arguments import generator, one_of, positive, whole_number
-from sigmapath._inputs.labels import Labels
+from sigmapath._graph.graph import NeighborGraph
+from sigmapath._graph.laplacian import TIE_TOLERANCE
+from sigmapath._inputs.arguments import thread_count
+from sigmapath._labelers.extension import Extension, NeighborMean
+from sigmapath._selection.bandwidth import ValidationCurve, choose_sigma
+from sigmapath._selection.folds import KnownLabels
 from sigmapath._storage.stored import Stored
-from sigmapath._types import Floats, Ints, Seed, Values
+from sigmapath._types import Bools, Floats, Ints, Values
 
-# Tests turn this off, to put graphs small enough for an oracle through conjugate gradients.
-ALLOW_EXACT_ELIMINATION = True
+# The solver's estimate of its error must be this small, for scores that are right to 1e-6.
+SCORE_TOLERANCE = 5e-8
+_TIE = 1e-11
+_DERIVATIVE_STEP = 1e-3  # in log σ
+_SIGNED_CONTRAST = 4
+_SAMPLED_ROWS, _SAMPLED_A_CLASS = 3000, 10
 
 
-class Labeler(Stored, BaseEstimator, ABC):
-    @abstractmethod
-    def _bind(self, graph: NeighborGraph, labels: Labels, threads: int) -> _core.Labeler: ...
+class Labeler(Stored, BaseEstimator):
+    """The base of every labeler. A subclass needs only :meth:`scores`.
 
-    def _frozen(self) -> "Labeler":
+    If its scores are smooth in σ, it gets exact loss curves and feedback sets, and works in
+    :func:`learn_graph` and :class:`GraphClassifier`.
+
+    Attributes
+    ----------
+    signed : bool
+        Set it to True in a subclass whose scores may be negative.
+    robust_graph : bool
+        Whether estimators and learners build the default rule's graph for it, with copies merged
+        and hubs taken out. Otherwise they build :func:`neighbor_graph`'s.
+    """
+
+    signed: ClassVar[bool] = False
+    robust_graph: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # New scores must be called, even where the parent had a quicker way to its own.
+        if "scores" in vars(cls) and "bind" not in vars(cls):
+            cls.bind = Labeler.bind  # type: ignore[method-assign]
+
+    def scores(self, graph: NeighborGraph, labels: KnownLabels, sigma: float) -> Floats:
+        """Every row's score for every class. The highest wins.
+
+        Parameters
+        ----------
+        graph : NeighborGraph
+        labels : KnownLabels
+        sigma : float
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
+        binds = (vars(kind).get("bind", Labeler.bind) for kind in type(self).__mro__)
+        own = next((bind for bind in binds if bind is not Labeler.bind), None)
+        if own is None:
+            raise NotImplementedError(f"{type(self).__name__} must define scores or bind")
+        return own(self, graph, labels, thread_count(None)).scores(graph.check_sigma(sigma))
+
+    def bind(self, graph: NeighborGraph, labels: KnownLabels, threads: int) -> "Scorer":
+        """Set up on one problem. Override it to share work between values of σ, or between folds.
+
+        Parameters
+        ----------
+        graph : NeighborGraph
+        labels : KnownLabels
+        threads : int
+        """
+        return _CallingScorer(self, graph, labels, threads)
+
+    def check(self, classes: Values) -> None:
+        """Raise ``ValueError`` for bad settings. Estimators call it before any long work.
+
+        Parameters
+        ----------
+        classes : ndarray
+        """
+
+    def frozen(self) -> "Labeler":
         """A copy that sets up the same way every time."""
         return deepcopy(self)
 
 
-@dataclass(repr=False)
-class Harmonic(Labeler):
-    """The harmonic labeler of Zhu, Ghahramani and Lafferty (2003).
+@dataclass(frozen=True)
+class HeldOut:
+    scores: Floats  # for each label, without its own fold: shares that sum to 1, or zeros
+    sample: Floats | None = None  # if it came for free: the shares at the scorer's `sample`
 
-    Each unlabelled point's scores are the weighted mean of its neighbours' scores.
 
-    Parameters
-    ----------
-    class_mass : float in [0, 1]
-        α. Class c's scores are multiplied by (prior_c / their mean over the unlabelled points)^α,
-        and each row is then scaled to sum to 1. The default leaves the scores alone.
-    class_prior : "uniform", mapping or sequence, optional
-        The classes' shares. The default is in proportion to the label counts plus one.
-    """
+@dataclass(frozen=True)
+class Solution:
+    """What an estimator needs at its chosen σ. All scores are shares that sum to 1."""
 
-    class_mass: float = 0.0
-    class_prior: Any = None
+    scores: Floats
+    held_out: Floats
+    extension: Extension
 
-    def _bind(self, graph: NeighborGraph, labels: Labels, threads: int) -> _core.Labeler:
-        if not (isinstance(self.class_mass, Real) and 0 <= self.class_mass <= 1):
-            raise ValueError(f"class_mass must be a number from 0 to 1, not {self.class_mass!r}")
-        if self.class_prior is not None and not self.class_mass:
-            raise ValueError("class_prior has no effect unless class_mass is above 0")
-        prior = (
-            labels.counts + 1
-            if self.class_prior is None
-            else read_prior(self.class_prior, labels.classes)
+
+class Scorer(ABC):
+    """A labeler on one graph with one set of labels."""
+
+    def __init__(
+        self, labeler: Labeler, graph: NeighborGraph, labels: KnownLabels, threads: int
+    ) -> None:
+        self.labeler, self.graph, self.labels, self.threads = labeler, graph, labels, threads
+
+    @abstractmethod
+    def scores(self, sigma: float, tolerance: float = TIE_TOLERANCE) -> Floats:
+        """The labeler's own scores, for every row."""
+
+    @cached_property
+    def open_rows(self) -> Ints:
+        """The unlabelled rows that get a prediction."""
+        component = _core.Components(self.graph.edges).groups()
+        reached = np.isin(component, component[self.labels.rows])
+        reached[self.labels.rows] = False
+        return np.flatnonzero(reached)
+
+    @cached_property
+    def reached(self) -> Bools:
+        flags = np.zeros(len(self.graph), dtype=bool)
+        flags[self.open_rows] = flags[self.labels.rows] = True
+        return flags
+
+    @cached_property
+    def sample(self) -> Ints:
+        """A fair sample of the rows whose component has a label of its own."""
+        order, component = self.graph.random_order, self.graph.component
+        fair = self.reached & np.isin(component, component[self.labels.rows])
+        return order[fair[order]][: max(_SAMPLED_ROWS, _SAMPLED_A_CLASS * len(self.labels.classes))]
+
+    def shares(self, sigma: float, tolerance: float = TIE_TOLERANCE) -> Floats:
+        """Scores in the same order that are not negative, sum to 1, and are as smooth in σ."""
+        scores = self.scores(sigma, tolerance)
+        return squashed(scores, self.open_rows) if self.labeler.signed else normalized(scores)
+
+    def prepare(self, sigmas: list[float]) -> None:  # noqa: B027
+        """A chance to start on these values side by side, before they are asked for."""
+
+    def held_out(self, sigma: float) -> HeldOut:
+        labels = self.labels
+        scores = np.zeros((len(labels.rows), len(labels.classes)))
+        for hidden, scorer in self._folds:
+            rows = labels.rows[hidden]
+            scores[hidden] = scorer.shares(sigma, SCORE_TOLERANCE)[rows]
+            scores[hidden] *= scorer.reached[rows, None]
+        return HeldOut(scores)
+
+    def choose_sigma(self) -> tuple[float, ValidationCurve | None]:
+        def held_out(sigmas: list[float]) -> list[Floats]:
+            self.prepare(sigmas)
+            return [self.held_out(sigma).scores for sigma in sigmas]
+
+        return choose_sigma(self.graph, self.labels, held_out)
+
+    def solve(self, sigma: float) -> Solution:
+        self.prepare([sigma])
+        scores = self.shares(sigma)
+        # Exact ties survive calibration, after which the first class wins them.
+        top = scores.max(axis=1, keepdims=True)
+        np.copyto(scores, top, where=scores >= top - _TIE)
+        return Solution(scores, self.held_out(sigma).scores, NeighborMean(sigma, scores))
+
+    def smooth(self) -> "Scorer":
+        """A scorer that is analytic in σ. One that makes choices at each σ freezes them here."""
+        return self
+
+    def derivatives(self, sigma: float) -> Floats:
+        """Of the scores, with respect to log σ."""
+        near, far = (
+            self.scores(sigma * math.exp(step)) - self.scores(sigma * math.exp(-step))
+            for step in (_DERIVATIVE_STEP, 2 * _DERIVATIVE_STEP)
         )
-        return _core.Harmonic(
-            graph._edges,
-            labels.codes,
-            len(prior),
-            float(self.class_mass),
-            (prior / prior.sum()).tolist(),
-            ALLOW_EXACT_ELIMINATION,
-        )
+        return (8 * near - far) / (12 * _DERIVATIVE_STEP)
+
+    def predict(self, sigma: float) -> Ints:
+        """The open rows' classes."""
+        return self._callback().predict(sigma, 1)
+
+    def trace(self, low: float, high: float, centre: float | None) -> "_core.Trace":
+        """The flips of the open rows between two values of log σ."""
+        # One thread calls back, so a labeler need not be safe to share.
+        return self._callback().trace(low, high, centre, 1)
+
+    def _callback(self) -> _core.Labeler:
+        return _core.CallbackLabeler(self.shares, self.open_rows, len(self.labels.classes))
+
+    @cached_property
+    def _folds(self) -> list[tuple[Bools, "Scorer"]]:
+        labels = self.labels
+        folds = [labels.predictable & (labels.folds == fold) for fold in range(labels.n_folds)]
+        return [
+            (hidden, self.labeler.bind(self.graph, labels.without(hidden), self.threads))
+            for hidden in folds
+            if hidden.any()
+        ]
 
 
-@dataclass(repr=False)
-class Delalleau(Labeler):
-    """The subset labeler of Delalleau, Bengio and Le Roux (2005).
+class CoreScorer(Scorer):
+    """A scorer whose scores come from the core, which then needs no calls back."""
 
-    It solves (λ·1_L + D − W) f = λ y on the labelled points and a few others, joined by the
-    graph's own rule. Every other point takes the weighted mean over its ``n_neighbors`` nearest
-    points of that subset, or over all of them if the graph is complete.
+    core: _core.Labeler
 
-    Parameters
-    ----------
-    subset : "random", "greedy" or array of rows
-        "greedy" adds the point farthest from the subset each time. Labelled rows always belong.
-    subset_size : int
-        The number of unlabelled points that "random" and "greedy" choose.
-    label_weight : float from 1e-6 to 1e6
-        λ, the pull of a label on its point.
-    random_state : int, optional
-    """
+    @cached_property
+    def open_rows(self) -> Ints:
+        return self.core.open_rows()
 
-    subset: Any = "random"
-    subset_size: int = 50
-    label_weight: float = 1.4
-    random_state: Seed = 0
+    def scores(self, sigma: float, tolerance: float = TIE_TOLERANCE) -> Floats:
+        return self.core.scores(sigma, tolerance, False, self.threads)[0]
 
-    def _bind(self, graph: NeighborGraph, labels: Labels, threads: int) -> _core.Labeler:
-        if not 1e-6 <= positive(self.label_weight, "label_weight") <= 1e6:
-            raise ValueError(f"label_weight must be from 1e-6 to 1e6, not {self.label_weight!r}")
-        space = graph._space
-        if space.metric == "precomputed" and sparse.issparse(space.data):
-            raise ValueError("Delalleau needs features or a dense matrix of distances")
-        rows = np.union1d(np.flatnonzero(labels.given), self._choose(graph, labels, threads))
-        index, distance = space.nearest_among(rows, graph._options.listed(len(rows)), threads)
-        lengths = graph._ruler.lengths(slice(None), rows[index], distance, threads)
-        edges = subgraph(graph, rows, threads)._edges
-        return _core.Delalleau(
-            edges,
-            rows,
-            index,
-            lengths,
-            labels.codes,
-            len(labels.classes),
-            self.label_weight,
-            ALLOW_EXACT_ELIMINATION,
-        )
+    def shares(self, sigma: float, tolerance: float = TIE_TOLERANCE) -> Floats:
+        return self.scores(sigma, tolerance)
 
-    def _frozen(self) -> Labeler:
-        if isinstance(self.random_state, int | np.integer):
-            return deepcopy(self)
-        return replace(
-            deepcopy(self), random_state=int(generator(self.random_state).integers(2**63))
-        )
+    def derivatives(self, sigma: float) -> Floats:
+        return self.core.scores(sigma, 1e-12, True, self.threads)[1]
 
-    def _choose(self, graph: NeighborGraph, labels: Labels, threads: int) -> Ints:
-        if not isinstance(self.subset, str):
-            rows = np.asarray(self.subset)
-            if rows.dtype == bool and rows.shape == (len(graph),):
-                return np.flatnonzero(rows)
-            if rows.ndim != 1 or (
-                rows.size
-                and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= len(graph))
-            ):
-                raise ValueError(f"subset must list row numbers from 0 to {len(graph) - 1}")
-            return rows.astype(np.intp)
-        one_of(self.subset, "subset", ("random", "greedy"))
-        free = np.flatnonzero(~labels.given)
-        size = min(whole_number(self.subset_size, "subset_size", 0), len(free))
-        if self.subset == "random":
-            return generator(self.random_state).choice(free, size, replace=False)
-        chosen, latest = np.empty(size, dtype=np.intp), np.flatnonzero(labels.given)
-        gap = np.full(len(graph), np.inf)
-        for i in range(size):
-            gap = np.minimum(gap, graph._space.nearest_among(latest, 1, threads)[1][:, 0])
-            gap[latest] = -1
-            chosen[i] = gap.argmax()
-            latest = chosen[i : i + 1]
-        return chosen
+    def predict(self, sigma: float) -> Ints:
+        return self.core.predict(sigma, self.threads)
+
+    def trace(self, low: float, high: float, centre: float | None) -> "_core.Trace":
+        return self.core.trace(low, high, centre, self.threads)
 
 
-@dataclass(repr=False)
-class Mincut(Labeler):
-    """The minimum-cut labeler of Blum and Chawla (2001). Its scores are ones and zeros.
-
-    Of several minimum cuts between two classes, it takes the one that gives the first class the
-    most points. With more classes, each takes its smallest side of a cut against the rest, and a
-    point left over follows the decided point that is nearest along the graph.
-    """
-
-    def _bind(self, graph: NeighborGraph, labels: Labels, threads: int) -> _core.Labeler:
-        return _core.Mincut(graph._edges, labels.codes, len(labels.classes))
+class _CallingScorer(Scorer):
+    def scores(self, sigma: float, tolerance: float = TIE_TOLERANCE) -> Floats:
+        with parallel_config(n_jobs=self.threads):
+            scores = np.array(self.labeler.scores(self.graph, self.labels, sigma), dtype=np.float64)
+        name, shape = type(self.labeler).__name__, (len(self.graph), len(self.labels.classes))
+        if scores.shape != shape or not np.isfinite(scores[self.reached]).all():
+            raise ValueError(
+                f"{name}.scores must be finite and of shape {shape}, at sigma={sigma:g}"
+            )
+        scores[~self.reached] = 0 if self.labeler.signed else 1 / shape[1]
+        if not self.labeler.signed and scores.min() < -1e-6 * scores.max():
+            raise ValueError(f"{name} gave negative scores: set signed = True in its class")
+        return scores
 
 
 def check_labeler(labeler: Any) -> Labeler:
     if not isinstance(labeler, Labeler):
-        raise ValueError(f"labeler must be Harmonic(), Delalleau() or Mincut(), not {labeler!r}")
+        raise ValueError(f"labeler must be a Labeler, such as Harmonic(), not {labeler!r}")
     return labeler
 
 
-def pack_labeler(labeler: Labeler) -> dict[str, Any]:
-    return {"kind": type(labeler).__name__, "settings": labeler.get_params()}
+def normalized(scores: Floats) -> Floats:
+    """In place: rows that sum to 1, or zeros."""
+    np.maximum(scores, 0, out=scores)
+    scores /= scores.sum(axis=1, keepdims=True).clip(1e-300)
+    return scores
 
 
-def unpack_labeler(packed: dict[str, Any]) -> Labeler:
-    kinds = {kind.__name__: kind for kind in Labeler.__subclasses__()}
-    return kinds[packed["kind"]](**packed["settings"])
-
-
-def check_score_count(labels: Labels) -> None:
-    rows, classes = len(labels.codes), len(labels.classes)
-    if rows * classes > 2 * MOST_NEIGHBOR_PAIRS:
-        raise ValueError(
-            f"{rows:,} rows and {classes:,} classes are too many: the limit is "
-            f"{2 * MOST_NEIGHBOR_PAIRS:,} scores. Is y a column of identifiers?"
-        )
-
-
-def read_prior(prior: Any, classes: Values) -> Floats:
-    """The classes' shares, in the order of `classes`."""
-    if isinstance(prior, str):
-        one_of(prior, "class_prior", ("uniform",))
-        prior = np.ones(len(classes))
-    elif isinstance(prior, Mapping) or hasattr(prior, "keys"):
-        if set(prior.keys()) != set(classes.tolist()):
-            raise ValueError(f"class_prior must name exactly the classes {classes.tolist()}")
-        prior = [prior[label] for label in classes.tolist()]
-    shares = np.asarray(prior, dtype=np.float64)
-    if shares.shape != classes.shape or not (
-        np.isfinite(shares).all() and shares.min() > 1e-12 * shares.max()
-    ):
-        raise ValueError(
-            f"class_prior must hold a positive share for each of {len(classes)} classes"
-        )
-    return shares / shares.sum()
+def squashed(scores: Floats, typical: Ints) -> Floats:
+    """A softmax of signed scores, on the scale of the `typical` rows and of each row itself."""
+    scores = scores / (np.abs(scores).max() or 1)
+    squares = np.square(scores).sum(axis=1, keepdims=True)
+    usual = squares[typical].mean() if typical.size else 0
+    return normalized(np.exp(_SIGNED_CONTRAST * scores / np.sqrt(squares + usual + 1e-300)))

@@ -16,7 +16,7 @@ from sigmapath._inputs.arguments import (
     whole_number,
 )
 from sigmapath._online.weights import Boxes, Line, draw_index
-from sigmapath._storage.stored import Stored, restore
+from sigmapath._storage.stored import Stored
 from sigmapath._types import Floats, Seed
 
 # The adaptive step is _COMPLEXITY / (_FIRST_GAP + the mixability gaps so far).
@@ -309,17 +309,17 @@ class Exp3Set(Stored):
             raise ValueError("every loss of the curve must lie in [0, 1]")
 
     def _pack(self) -> dict[str, Any]:
-        weights = [weights.__getstate__() for weights in self._weights.values()]
-        return {**vars(self), "_weights": weights, "_rng": self._rng.bit_generator.state}
+        state = {name.removeprefix("_"): value for name, value in vars(self).items()}
+        generator = state.pop("rng").bit_generator.state
+        return state | {"weights": list(self._weights.values()), "generator": generator}
 
     def _unpack(self, state: dict[str, Any]) -> None:
-        vars(self).update({"bounds_given": True, **state})
+        self._gap, self._set_losses = state.pop("gap"), state.pop("set_losses")
+        self._last_k, weights = state.pop("last_k"), state.pop("weights")
         self._rng = np.random.default_rng()
-        self._rng.bit_generator.state = state["_rng"]
-        kind = Line if self.bounds.size == 2 else Boxes
-        self._weights = {
-            k: restore(kind, part) for k, part in zip(self._keys, state["_weights"], strict=True)
-        }
+        self._rng.bit_generator.state = state.pop("generator")
+        vars(self).update(state)
+        self._weights = dict(zip(self._keys, weights, strict=True))
 
 
 def _fitted_to(bounds: Floats, curve: LossCurve) -> LossCurve:

@@ -1,24 +1,26 @@
 """The graphs G(k, σ) that learning across data sets chooses from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sigmapath._curves.instance import Instance
 from sigmapath._curves.piecewise import LossCurve
-from sigmapath._graph.graph import GraphOptions, build_graph, find_neighbors, read_space
+from sigmapath._graph.lists import plain_lists
+from sigmapath._graph.nodes import Nodes
+from sigmapath._graph.options import GraphOptions
+from sigmapath._graph.robust import robust_lists
 from sigmapath._inputs.arguments import allow_underflow, neighbor_counts
-from sigmapath._inputs.matrices import read_matrix
-from sigmapath._labelers.base import Harmonic, Labeler, check_labeler
-
-# The default bounds, in median edges.
-_NARROWEST, _WIDEST = 0.1, 3.0
+from sigmapath._inputs.encoder import FeatureEncoder
+from sigmapath._inputs.labels import read_labels
+from sigmapath._labelers.balanced import Balanced
+from sigmapath._labelers.base import Labeler, check_labeler
 
 
 @dataclass(frozen=True)
 class Family:
     counts: list[int]
     options: GraphOptions  # at the largest k
-    labeler: Labeler
+    given_labeler: Labeler | None
     unlabeled: Any
 
     @classmethod
@@ -26,8 +28,18 @@ class Family:
         cls, n_neighbors: Any, labeler: Labeler | None, unlabeled: Any, **options: Any
     ) -> "Family":
         counts = neighbor_counts(n_neighbors)
-        labeler = Harmonic() if labeler is None else check_labeler(labeler)._frozen()
+        labeler = None if labeler is None else check_labeler(labeler).frozen()
         return cls(counts, GraphOptions(counts[-1], **options), labeler, unlabeled)
+
+    @property
+    def labeler(self) -> Labeler:
+        """By default, the part of the default rule that k and σ belong to."""
+        return Balanced() if self.given_labeler is None else self.given_labeler
+
+    def params(self, k: int, sigma: float) -> dict[str, Any]:
+        """For GraphClassifier."""
+        chosen = {"n_neighbors": k, "sigma": sigma, "labeler": self.given_labeler}
+        return {**asdict(self.options), **chosen, "unlabeled": self.unlabeled}
 
 
 class SearchedData:
@@ -39,16 +51,18 @@ class SearchedData:
             raise ValueError("each data set must be a tuple (X, y, y_true)")
         X, self._y, self._truth = dataset
         self._family, self._threads = family, threads
-        self._space = read_space(read_matrix(X, family.options.metric, copy=False), family.options)
-        self._neighbors = find_neighbors(self._space, family.options, threads)
+        options, robust = family.options, family.labeler.robust_graph
+        rescale = robust and options.scaling == "local"
+        matrix = FeatureEncoder.fit(X, options.metric, rescale=rescale)[1]
+        family.labeler.check(read_labels(self._y, matrix.shape[0], family.unlabeled).classes)
+        self._lists = (robust_lists if robust else plain_lists)(matrix, options, threads)
 
     @allow_underflow
     def instance(self, k: int) -> Instance:
         family = self._family
-        options = replace(family.options, n_neighbors=k)
-        graph = build_graph(self._space, self._neighbors, options, self._threads)
+        options, whiten = replace(family.options, n_neighbors=k), family.labeler.robust_graph
         return Instance(
-            graph,
+            Nodes.build(self._lists, options, whiten, self._threads).row_graph,
             self._y,
             self._truth,
             family.labeler,
@@ -60,5 +74,4 @@ class SearchedData:
         return {k: self.instance(k).loss_curve(bounds) for k in self._family.counts}
 
     def natural_bounds(self) -> tuple[float, float]:
-        median = self.instance(self._family.counts[-1]).graph.median_distance
-        return _NARROWEST * median, _WIDEST * median
+        return self.instance(self._family.counts[-1]).graph.bounds

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sized
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -11,9 +11,9 @@ from sigmapath._curves.piecewise import LossCurve
 from sigmapath._inputs.arguments import sigma_bounds, thread_count
 from sigmapath._inputs.progress import progress
 from sigmapath._inputs.tasks import run_tasks
-from sigmapath._labelers.base import Labeler, pack_labeler, unpack_labeler
+from sigmapath._labelers.base import Labeler
 from sigmapath._online.family import Family, SearchedData
-from sigmapath._storage.stored import Stored, restore
+from sigmapath._storage.stored import Stored
 
 
 @dataclass(repr=False)
@@ -50,16 +50,6 @@ class LearnedGraph(Stored):
     def loss(self) -> float:
         return float(self.curve(self.sigma))
 
-    def _pack(self) -> dict[str, Any]:
-        curves = {k: curve.__getstate__() for k, curve in self.curves.items()}
-        params = {**self.params, "labeler": pack_labeler(self.params["labeler"])}
-        return {**vars(self), "curves": curves, "params": params}
-
-    def _unpack(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.curves = {k: restore(LossCurve, curve) for k, curve in state["curves"].items()}
-        self.params = {**state["params"], "labeler": unpack_labeler(state["params"]["labeler"])}
-
 
 def learn_graph(
     datasets: Iterable[tuple[Any, Any, Any]],
@@ -84,7 +74,10 @@ def learn_graph(
         The values of k. One neighbour search a data set serves them all. The smallest wins a tie.
     bounds : (low, high), optional
         The range of σ. The default is 0.1 to 3 median edges of the first data set.
-    labeler, unlabeled
+    labeler : Labeler, optional
+        The default is :class:`Balanced`, the default rule's graph part, and ``params`` then gives
+        the whole default rule. The paper's labeler is ``Harmonic()``.
+    unlabeled
         As in :class:`Instance`.
     mode, scaling, metric, connect
         As in :func:`neighbor_graph`.
@@ -120,13 +113,7 @@ def best_graph(results: list[dict[int, LossCurve]], family: Family) -> LearnedGr
     k = min(curves, key=lambda k: round(float(curves[k].losses.min()), 12))
     piece = curves[k].best()
     sigma = math.sqrt(piece.low) * math.sqrt(piece.high)
-    chosen = {
-        "n_neighbors": k,
-        "sigma": sigma,
-        "labeler": family.labeler,
-        "unlabeled": family.unlabeled,
-    }
-    return LearnedGraph(k, sigma, curves, {**asdict(family.options), **chosen})
+    return LearnedGraph(k, sigma, curves, family.params(k, sigma))
 
 
 def _curves(

@@ -12,7 +12,7 @@ from sigmapath._labelers.base import Labeler
 from sigmapath._online.exp3set import Exp3Set
 from sigmapath._online.family import Family, SearchedData
 from sigmapath._online.learn import LearnedGraph, best_graph
-from sigmapath._storage.stored import Stored, restore
+from sigmapath._storage.stored import Stored
 from sigmapath._types import Floats, Ints
 
 
@@ -34,12 +34,6 @@ class OnlineHistory(Stored):
     losses: Floats
     regret: Floats | None = None
     best: LearnedGraph | None = None
-
-    def _pack(self) -> dict[str, Any]:
-        return {**vars(self), "best": self.best and self.best.__getstate__()}
-
-    def _unpack(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, best=state["best"] and restore(LearnedGraph, state["best"]))
 
 
 def learn_online(
@@ -68,7 +62,9 @@ def learn_online(
         Whether to measure regret, which takes every curve even if the learner sees only sets.
     n_neighbors : int, default 10
         k, unless the learner learns it.
-    labeler, unlabeled, n_jobs
+    labeler : Labeler, optional
+        As in :func:`learn_graph`.
+    unlabeled, n_jobs
         As in :class:`Instance`.
     verbose : bool
         Show a progress bar.

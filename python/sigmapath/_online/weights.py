@@ -136,7 +136,8 @@ class Boxes(Stored):
     """
 
     def __init__(self, low: Floats, high: Floats) -> None:
-        self._unpack({"low": low[None], "high": high[None], "losses": np.zeros(1)})
+        sets = np.empty((0, 2 * len(low) + 1))
+        self._unpack({"low": low[None], "high": high[None], "losses": np.zeros(1), "sets": sets})
 
     def add_set(self, low: Floats, high: Floats, loss: float) -> None:
         box = np.r_[low, high]
@@ -168,7 +169,7 @@ class Boxes(Stored):
     def _unpack(self, state: dict[str, Any]) -> None:
         self.low, self.high, self.losses = state["low"], state["high"], state["losses"]
         self._whole = np.r_[self.low.min(axis=0), self.high.max(axis=0)]
-        sets = state.get("sets", np.empty((0, len(self._whole) + 1)))
+        sets = state["sets"]
         self._sets = list(sets)
         self._tree = _core.BoxWeights(np.hstack([self.low, self.high]), self.losses)
         self._tree.add(sets[:, :-1], sets[:, -1])

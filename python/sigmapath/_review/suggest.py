@@ -6,7 +6,7 @@ from sigmapath import _core
 from sigmapath._graph.graph import NeighborGraph
 from sigmapath._types import Floats, Ints
 
-_WALK_SIGMA = 0.5  # in median edges
+_WALK_SIGMA = 1.6  # over the usual σ
 _WALK_STEPS = 15
 
 
@@ -16,8 +16,8 @@ def suggest_rows(graph: NeighborGraph, probabilities: Floats, labelled: Ints, co
     doubt = np.sqrt(1 - np.ptp(top, axis=1)) + 1e-9
     lengths = graph.distances
     lengths.data /= graph.median_distance
-    weights = lengths.copy()
-    weights.data = np.exp(-(np.minimum(lengths.data / _WALK_SIGMA, 6) ** 2))
+    lengths.data += graph.from_weights  # where the heaviest edges have no length
+    weights = graph.weights(_WALK_SIGMA * graph.usual_sigma, positive=True)
     degrees = weights.sum(axis=1).clip(1e-300)
     # A lazy walk moves the doubt to dense places, so that an outlier is never picked for its own.
     for _ in range(_WALK_STEPS):

@@ -1,77 +1,82 @@
-"""From raw scores to probabilities: balance the classes, then sharpen to fit held-out labels."""
+"""From scores to probabilities: sharpen them to fit the held-out labels."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from sigmapath._graph.rule import RULE
 from sigmapath._storage.stored import Stored
 from sigmapath._types import Floats, Ints
 
-_KEPT_BACKGROUND = 0.01
 _LEAST_SCORE = 1e-14
-_POWERS = 2 ** np.arange(-6, 4.1, 0.25)
+_STEPS_AN_OCTAVE = 2
+_LOG_POWERS = np.log(2) * np.arange(-6, 4.9, 1 / _STEPS_AN_OCTAVE)
+# The prior on the power, and the standard deviation of its logarithm.
+_USUAL_POWER, _POWER_SPREAD = 2.0, 1.5
+# Past this many held-out scores, or at least this many labels, more hardly move a choice.
+_ENOUGH_SCORES, _ENOUGH_LABELS = 20_000, 300
 
 
 @dataclass(frozen=True)
 class Calibration(Stored):
-    floor: Floats
-    gain: Floats
-    power: float = 1.0
+    inverse_temperature: float  # the power that scores are raised to
+    class_weight: Floats
 
-    def balanced(self, scores: Floats) -> Floats:
-        return lifted(scores, self.floor) * self.gain
+    @classmethod
+    def fit(cls, held_out: Floats, truth: Ints, weights: Floats) -> "Calibration":
+        count = enough_labels(held_out.shape[1])
+        brier = brier_by_power(held_out[:count], truth[:count], weights[:count])
+        penalty = ((_LOG_POWERS - np.log(_USUAL_POWER)) / _POWER_SPREAD) ** 2 / 2
+        power = np.exp(lowest_point(_LOG_POWERS, brier + penalty)[0])
+        return cls(float(power), np.ones(held_out.shape[1]))
 
-    def probabilities(self, scores: Floats) -> Floats:
-        sharp = _relative(self.balanced(scores)) ** self.power
-        return sharp / sharp.sum(axis=1, keepdims=True)
-
-
-@dataclass(frozen=True)
-class Spread:
-    """New rows average `scores` at this σ. The calibration applies to that, and to `own`."""
-
-    sigma: float
-    scores: Floats
-    calibration: Calibration
-    own: Floats  # the training rows' result
+    def __call__(self, scores: Floats) -> Floats:
+        sharp = _relative(scores)
+        sharp **= self.inverse_temperature
+        sharp *= self.class_weight
+        sharp /= sharp.sum(axis=1, keepdims=True)
+        return sharp
 
 
-def unbalanced(classes: int) -> Calibration:
-    return Calibration(np.zeros(classes), np.ones(classes))
+def enough_labels(classes: int) -> int:
+    return max(_ENOUGH_LABELS, _ENOUGH_SCORES // classes)
 
 
-def brier_by_power(balanced: Floats, truth: Ints, weights: Floats) -> Floats:
-    """The weighted sum of Brier scores at each sharpening power."""
-    sharp = _at_each_power(balanced)
-    total = sharp.sum(axis=1)
-    right = sharp[:, truth, np.arange(len(truth))]
-    return ((np.square(sharp).sum(axis=1) / total**2 - 2 * right / total + 1) * weights).sum(axis=1)
+def brier_score(held_out: Floats, truth: Ints) -> Floats:
+    """The sum over the labels, at the best power, for each table along the leading axis."""
+    by_power = brier_by_power(held_out, truth, np.ones(len(truth)))
+    return np.array([lowest_point(_LOG_POWERS, scores)[1] for scores in by_power.T])
 
 
-def best_power(balanced: Floats, truth: Ints, weights: Floats) -> float:
-    penalty = (np.log(_POWERS / RULE.usual_power) / RULE.power_spread) ** 2 / 2
-    return float(_POWERS[np.argmin(brier_by_power(balanced, truth, weights) + penalty)])
+def brier_by_power(held_out: Floats, truth: Ints, weights: Floats) -> Floats:
+    """The weighted sum of Brier scores at each power. Squaring steps from one power to the next."""
+    relative = np.swapaxes(_relative(held_out), -1, -2).copy()
+    result = np.empty((len(_LOG_POWERS), *held_out.shape[:-2]))
+    labels = np.arange(len(truth))
+    for start in range(_STEPS_AN_OCTAVE):
+        sharp = relative ** np.exp(_LOG_POWERS[start])
+        total = sharp.sum(axis=-2)
+        for step in range(start, len(_LOG_POWERS), _STEPS_AN_OCTAVE):
+            right = sharp[..., truth, labels] / total
+            np.maximum(sharp, 1e-100, out=sharp)  # subnormal numbers are slow
+            sharp *= sharp
+            before, total = total, sharp.sum(axis=-2)
+            result[step] = ((total / before**2 - 2 * right + 1) * weights).sum(axis=-1)
+    return result
 
 
-def power_for_confidence(balanced: Floats, confidence: float) -> float:
-    """The power at which the rows' top probabilities have this mean."""
-    reached = (1 / _at_each_power(balanced).sum(axis=1)).mean(axis=1)
-    # Where the confidence has stopped growing, rounding must not pick the power.
-    confidence = min(confidence, reached[-1] - 1e-6)
-    return float(np.exp(np.interp(confidence, reached, np.log(_POWERS))))
-
-
-def _at_each_power(balanced: Floats) -> Floats:
-    """Of shape (powers, classes, rows). Each row's top entry is 1."""
-    return np.exp(_POWERS[:, None, None] * np.log(_relative(balanced)).T.copy())
-
-
-def lifted(scores: Floats, floor: Floats) -> Floats:
-    return np.maximum(scores - floor, 0) + _KEPT_BACKGROUND * scores
+def lowest_point(grid: Floats, values: Floats) -> tuple[float, float]:
+    """The place and value of the minimum, from a parabola through an even grid's lowest points."""
+    i = int(values.argmin())
+    if 0 < i < len(grid) - 1:
+        left, middle, right = values[i - 1 : i + 2]
+        if (bend := left + right - 2 * middle) > 1e-9:
+            step = (left - right) / (2 * bend)
+            return float(grid[i] + step * (grid[1] - grid[0])), float(middle - bend * step**2 / 2)
+    return float(grid[i]), float(values[i])
 
 
 def _relative(scores: Floats) -> Floats:
     """Each row over its largest entry. A row of zeros becomes ones."""
     scores = np.maximum(scores, 1e-300)
-    return np.maximum(scores / scores.max(axis=1, keepdims=True), _LEAST_SCORE)
+    scores /= scores.max(axis=-1, keepdims=True)
+    return np.maximum(scores, _LEAST_SCORE, out=scores)

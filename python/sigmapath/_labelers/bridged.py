@@ -1,0 +1,79 @@
+"""Labels a component that has no label row by row, and not all through its one shortest link."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sigmapath import _core
+from sigmapath._graph.geometry import Links
+from sigmapath._graph.graph import NeighborGraph
+from sigmapath._graph.laplacian import TIE_TOLERANCE
+from sigmapath._labelers.base import HeldOut, Labeler, Scorer, Solution
+from sigmapath._labelers.extension import NeighborMean
+from sigmapath._selection.folds import KnownLabels
+from sigmapath._types import Floats, Ints, Values
+
+_SMOOTHING_ROUNDS = 3
+
+
+@dataclass(repr=False)
+class Bridged(Labeler):
+    """Each row of a component with no label averages its nearest rows in components with labels."""
+
+    labeler: Labeler
+
+    def check(self, classes: Values) -> None:
+        self.labeler.check(classes)
+
+    def bind(self, graph: NeighborGraph, labels: KnownLabels, threads: int) -> Scorer:
+        inner = self.labeler.bind(graph, labels, threads)
+        anchored = np.isin(graph.component, graph.component[labels.rows])
+        strays = np.flatnonzero(inner.reached & ~anchored)
+        if graph.geometry is None or not strays.size:
+            return inner
+        among, index = np.flatnonzero(anchored), graph.geometry.index
+        k = graph.geometry.options.listed(len(among))
+        queries = index.as_queries(strays, among)
+        found, distance = index.subset(among).query(queries, k, threads)
+        rows = np.where(found < 0, -1, among[found])
+        # Rows on the far side of a gap differ little in distance, and count about equally.
+        lengths = distance / distance[:, -1:].clip(1e-300, 1e300) * graph.median_distance
+        return _BridgedScorer(
+            self, inner, strays, Links(rows, lengths, rows[:, 0], distance, queries)
+        )
+
+
+class _BridgedScorer(Scorer):
+    def __init__(self, labeler: Labeler, inner: Scorer, strays: Ints, links: Links) -> None:
+        super().__init__(labeler, inner.graph, inner.labels, inner.threads)
+        self._inner, self._strays, self._links = inner, strays, links
+
+    @cached_property
+    def open_rows(self) -> Ints:
+        return self._inner.open_rows
+
+    def scores(self, sigma: float, tolerance: float = TIE_TOLERANCE) -> Floats:
+        return self._bridge(self._inner.shares(sigma, tolerance), sigma)
+
+    def prepare(self, sigmas: list[float]) -> None:
+        self._inner.prepare(sigmas)
+
+    def held_out(self, sigma: float) -> HeldOut:
+        return self._inner.held_out(sigma)
+
+    def solve(self, sigma: float) -> Solution:
+        solution = self._inner.solve(sigma)
+        scores = self._bridge(solution.scores, sigma)
+        return replace(solution, scores=scores, extension=NeighborMean(sigma, scores))
+
+    def smooth(self) -> Scorer:
+        return _BridgedScorer(self.labeler, self._inner.smooth(), self._strays, self._links)
+
+    def _bridge(self, scores: Floats, sigma: float) -> Floats:
+        own = self.graph.edges[self._strays]
+        scores[self._strays] = across = self._links.average(scores, sigma, self.threads)
+        for _ in range(_SMOOTHING_ROUNDS):
+            around = _core.extend(own.indptr, own.indices, own.data, sigma, scores, self.threads)
+            scores[self._strays] = (across + around) / 2
+        return scores
