@@ -18,7 +18,7 @@ from sigmapath._inputs.tasks import run_tasks
 PRELUDE = """
 import _thread, signal, threading, time
 import numpy as np
-from sigmapath import learn_graph, neighbor_graph
+from sigmapath import Instance, Spreading, learn_graph, neighbor_graph
 from sigmapath._inputs.arguments import thread_count
 def slow():
     X = np.random.default_rng(0).random((1_000_000, 40), dtype=np.float32)
@@ -130,6 +130,12 @@ def test_exit_while_daemon_threads_are_in_the_core():
             while True:
                 neighbor_graph(X, n_jobs=n_jobs)
 
+        def trace(X, n_jobs):
+            truth = np.arange(len(X)) % 2
+            y = np.where(np.arange(len(X)) < 10, truth, -1)
+            while True:
+                Instance(neighbor_graph(X), y, truth, Spreading(), n_jobs=n_jobs).loss_curve()
+
         class SlowExit:
             def __del__(self, sleep=time.sleep):
                 sleep(0.5)
@@ -137,6 +143,8 @@ def test_exit_while_daemon_threads_are_in_the_core():
         X = slow()[0]
         for rows, n_jobs in [(100_000, 1), (100_000, 2), (3000, 1)]:
             threading.Thread(target=search, args=(X[:rows], n_jobs), daemon=True).start()
+        for n_jobs in (1, 2):
+            threading.Thread(target=trace, args=(X[:2000], n_jobs), daemon=True).start()
         import sys
         sys.modules["slow_exit"] = SlowExit()
         time.sleep(0.7)

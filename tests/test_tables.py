@@ -57,6 +57,7 @@ ONE_UNIT = {
     "pixels": lambda rng: PIXELS,
     "centred pixels": lambda rng: PIXELS - PIXELS.mean(axis=0),
     "jittered pixels": lambda rng: PIXELS + rng.normal(0, 1e-3, PIXELS.shape),
+    "pixels and wild rows": lambda rng: np.r_[PIXELS[:700], 1e4 * rng.standard_cauchy((20, 64))],
     "all components": lambda rng: PCA().fit_transform(PIXELS),
     "few components": lambda rng: PCA(3).fit_transform(WINE.data),
     "components of some rows": lambda rng: PCA(55).fit_transform(PIXELS)[:150],

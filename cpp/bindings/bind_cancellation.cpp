@@ -28,15 +28,21 @@ void throw_if_cancelled() {
 
 // Before 3.14, an exiting interpreter ends a daemon thread that asks for the GIL by unwinding its
 // stack, and C++ aborts if that passes a destructor. The thread waits for the exit here instead.
-PYBIND11_NOINLINE void take_gil(PyThreadState* state) {
+// `call` must use only Python's C interface, which throws nothing.
+template <class Call>
+PYBIND11_NOINLINE void wait_if_ended(Call call) {
   struct Wait {
     ~Wait() {
       while (unwinding) std::this_thread::sleep_for(std::chrono::hours(1));
     }
     bool unwinding = true;
   } wait;
-  PyEval_RestoreThread(state);
+  call();
   wait.unwinding = false;
+}
+
+void take_gil(PyThreadState* state) {
+  wait_if_ended([&] { PyEval_RestoreThread(state); });
 }
 
 }  // namespace
@@ -55,6 +61,19 @@ void Released::poll() {
   if (PyErr_CheckSignals() != 0) error.emplace();
   PyEval_SaveThread();
   if (error) throw *error;
+}
+
+Acquired::Acquired() {
+  wait_if_ended([&] { state_ = PyGILState_Ensure(); });
+}
+
+Acquired::~Acquired() { PyGILState_Release(state_); }
+
+py::object Acquired::call(const py::function& function, const py::tuple& arguments) const {
+  PyObject* result = nullptr;
+  wait_if_ended([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
+  if (!result) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(result);
 }
 
 void bind_cancellation(py::module_& module) {

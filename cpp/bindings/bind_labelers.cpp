@@ -85,8 +85,8 @@ void bind_labelers(py::module_& module) {
   py::class_<CallbackLabeler, SmoothLabeler>(module, "CallbackLabeler", py::module_local())
       .def(py::init([](const py::function& scores, const Array<int>& open_rows, int classes) {
         const auto call = [scores](double sigma, double tolerance) {
-          const py::gil_scoped_acquire gil;
-          return to_table(Array<double>(scores(sigma, tolerance)));
+          const Acquired gil;
+          return to_table(Array<double>(gil.call(scores, py::make_tuple(sigma, tolerance))));
         };
         return std::make_unique<CallbackLabeler>(call, flat(open_rows), classes);
       }));

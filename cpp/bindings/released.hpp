@@ -20,6 +20,18 @@ class Released {
   PyThreadState* state_;
 };
 
+// Holds the GIL while it lives, on any thread, so that the core can call back into Python.
+class Acquired {
+ public:
+  Acquired();
+  Acquired(const Acquired&) = delete;
+  ~Acquired();
+  pybind11::object call(const pybind11::function& function, const pybind11::tuple& arguments) const;
+
+ private:
+  PyGILState_STATE state_;
+};
+
 // Runs work(context) without the GIL.
 template <class Work>
 auto released(int threads, Work work) {

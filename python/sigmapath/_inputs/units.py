@@ -11,7 +11,9 @@ from sigmapath._types import Floats
 
 _GLANCED_ROWS = 400
 _STEPS = 16
-_LEVELS = np.r_[0, 0.01, (np.arange(_STEPS) + 0.5) / _STEPS, 0.99, 1]
+# This share of the rows at each end of a column may be wild, and is not heeded.
+_WILD = 0.03
+_LEVELS = np.r_[0, _WILD, (np.arange(_STEPS) + 0.5) / _STEPS, 1 - _WILD, 1]
 # A column this many times narrower than another adds under 1% to squared distances.
 _DROWNED = 10
 # Columns whose levels lie this many spreads apart hardly measure one thing.
@@ -80,7 +82,7 @@ def _were_scaled(widest: Floats) -> bool:
 
 def _are_counts(quantiles: Floats, spread: Floats, X: Floats) -> bool:
     """Counts and intensities start from a common zero, and their spreads form an unbroken range."""
-    from_zero = np.mean(quantiles[0] == quantiles[0].min())
+    from_zero = max(np.mean(lowest == lowest.min()) for lowest in quantiles[:2])
     wider_half = np.sort(spread)[(len(spread) - 1) // 2 :]
     if np.any(wider_half[1:] > 8 * wider_half[:-1]):
         return False

@@ -30,7 +30,7 @@ FIELDS = {
     "Balance": "offset class_weight",
     # Tables
     "FeatureEncoder": "metric n_columns encodings means",
-    "NumberEncoding": "column notation fill center scale knee marks_gaps",
+    "NumberEncoding": "column notation fill center scale knee marks_gaps periods",
     "CategoryEncoding": "column levels is_binary",
     "TextEncoding": "column idf directions",
     # Graphs
