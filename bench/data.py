@@ -23,9 +23,16 @@ _OPENML = {
     "pendigits": ("pendigits", 1),
     "letter-recognition": ("letter", 1),
 }
-_CSV_LABEL = {"dry_bean": "Class", "letter-recognition": "Letter", "penguins": "species"}
+_CSV_LABEL = {
+    "dry_bean": "Class",
+    "letter-recognition": "Letter",
+    "penguins": "species",
+    "titanic": "Survived",
+    "adult-train": 14,
+}
 _BUNDLED = ("digits", "wine", "iris", "breast_cancer")
 _STANDARDISED = ("dry_bean", "penguins", "wine", "iris", "breast_cancer")
+_MIXED = ("titanic", "adult-train")
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -43,6 +50,12 @@ def _find(name: str, folder: Path | None) -> Path | None:
     return next((path for path in paths if path.exists()), None)
 
 
+def read_table(name: str, path: Path) -> tuple[pd.DataFrame, Array]:
+    """A CSV file as pandas reads it, and its classes."""
+    table = pd.read_csv(path, header=None if name == "adult-train" else 0)
+    return table.drop(columns=_CSV_LABEL[name]), table[_CSV_LABEL[name]].to_numpy()
+
+
 @cache
 def load(name: str, folder: Path | None) -> tuple[Array, Array]:
     """Features, with pixels in [0, 1], and classes numbered from 0."""
@@ -56,10 +69,20 @@ def load(name: str, folder: Path | None) -> tuple[Array, Array]:
     elif path.suffix == ".npz":
         with np.load(path) as arrays:
             X, y = arrays["X"], arrays["y"]
+        if name.startswith("reg_"):
+            X, y = scale(X.astype(float)), np.digitize(y, np.quantile(y, [1 / 3, 2 / 3]))
+    elif name in _MIXED:
+        table, y = read_table(name, path)
+        numbers = table.select_dtypes("number").drop(columns="PassengerId", errors="ignore")
+        words = table.select_dtypes(exclude="number")
+        one_hot = pd.get_dummies(words.loc[:, words.nunique() < 20])
+        X = np.hstack([scale(numbers.fillna(numbers.median())), one_hot])
     else:
-        table = pd.read_csv(path).drop(columns=["prediction", "year"], errors="ignore")
-        features = table.select_dtypes("number").dropna()
-        X, y = features.to_numpy(), table[_CSV_LABEL[name]][features.index].to_numpy()
+        table, y = read_table(name, path)
+        numbers = table.select_dtypes("number").drop(
+            columns=["prediction", "year"], errors="ignore"
+        )
+        X, y = numbers.dropna().to_numpy(), y[numbers.notna().all(axis=1)]
     X = X.astype(np.float32 if name in IMAGES else np.float64)
     if name in IMAGES:
         X = (X - X.min()) / (X.max() - X.min())

@@ -67,5 +67,6 @@ void bind_neighbors(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_solver(py::module_& module);
 void bind_labelers(py::module_& module);
+void bind_models(py::module_& module);
 
 }  // namespace sigmapath::bindings

@@ -8,4 +8,5 @@ PYBIND11_MODULE(SIGMAPATH_MODULE, module, pybind11::mod_gil_not_used()) {
   sigmapath::bindings::bind_graph(module);
   sigmapath::bindings::bind_solver(module);
   sigmapath::bindings::bind_labelers(module);
+  sigmapath::bindings::bind_models(module);
 }

@@ -150,3 +150,44 @@ def transform_rows(points: Floats, centre: Floats, matrix: Floats, threads: int,
 def measure(queries: Floats, points: Floats, index: Ints, threads: int, /) -> Floats: ...
 def normalized_cuts(weights: Csr, labellings: Ints, classes: int, /) -> Floats: ...
 def spread_out(graph: Csr, worth: Floats, taken: Ints, picks: int, /) -> Ints: ...
+def grow_forest(
+    rows: Floats,
+    target: Floats,
+    weight: Floats,
+    classes: int,
+    members: Csr,
+    candidates: int,
+    threads: int,
+) -> tuple[Ints, Ints, Ints, Floats, Floats, Floats]: ...
+def forest_votes(
+    root: Ints,
+    column: Ints,
+    child: Ints,
+    value: Floats,
+    answer: Floats,
+    rows: Floats,
+    classes: int,
+    threads: int,
+) -> Floats: ...
+def embed_rows(
+    points: Floats, centre: Floats, unit: float, axes: Floats, bound: float, threads: int
+) -> Floats: ...
+def kernel_sums(
+    rows: Floats,
+    scale: Floats,
+    slope: Floats,
+    offset: Floats,
+    curvature: Floats,
+    coefficients: Floats,
+    threads: int,
+) -> Floats: ...
+def log_posteriors(
+    rows: Floats,
+    axes: Floats,
+    slope: Floats,
+    offset: Floats,
+    curvature: Floats,
+    floor: float,
+    threads: int,
+) -> Floats: ...
+def smooth_rows(walk: Csr, rows: Floats, rounds: int, keep: float, threads: int) -> Floats: ...

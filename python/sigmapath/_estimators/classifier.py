@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from sigmapath._estimators.base import GraphEstimator
 from sigmapath._graph.nodes import Nodes
 from sigmapath._inputs.arguments import allow_underflow, thread_count, whole_number
+from sigmapath._inputs.encoder import FeatureEncoder
 from sigmapath._inputs.labels import UNLABELLED, Labels, decode, encode, read_labels
 from sigmapath._inputs.progress import share_done
 from sigmapath._labelers.base import Labeler, check_labeler
@@ -64,6 +65,11 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
     validation_curve_ : dict of ndarray
         A grid of "sigma", with the mean "brier" score and "error" rate on held-out labels, and the
         "objective" that ``sigma_`` minimises: the Brier score plus a prior's penalty.
+    feature_weights_ : ndarray of shape (n_features_in_,) or None
+        Each column's share of the distance in the metric that the default rule learned from the
+        labels. None with another labeler, or with no features.
+    part_weights_ : dict
+        The shares of the default rule's answer that come from the "graph" and from "features".
     estimated_accuracy_ : float
         The accuracy on held-out labels, weighted to the estimated class sizes. NaN if no class has
         two labels.
@@ -91,6 +97,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
     label_distributions_: Floats
     sigma_: float
     validation_curve_: dict[str, Floats]
+    feature_weights_: Floats | None
+    part_weights_: dict[str, float]
     estimated_accuracy_: float
     suspect_rows_: Ints
     unreachable_: Bools
@@ -152,7 +160,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
                 matrix, given, robust, lambda part: done(part * _SEARCH_SHARE)
             )
             del matrix
-            fitted |= self._label(nodes, labels, done)
+            fitted |= self._label(nodes, fitted["encoder_"], labels, done)
         self._replace_fit(fitted)
         return self
 
@@ -167,7 +175,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         self._check_same_graph(self._labeler().robust_graph)
         labels = self._read_labels(y, len(self.nodes_.node_of))
         with share_done("refit", self.verbose) as done:
-            self.__dict__.update(self._label(self.nodes_, labels, done))
+            self.__dict__.update(self._label(self.nodes_, self.encoder_, labels, done))
         return self
 
     def fit_predict(self, X: Any, y: Any, graph: Any = None) -> Values:
@@ -251,7 +259,7 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         return None if self.class_prior is None else read_prior(self.class_prior, labels.classes)
 
     def _label(
-        self, nodes: Nodes, labels: Labels, done: Callable[[float], object]
+        self, nodes: Nodes, encoder: FeatureEncoder, labels: Labels, done: Callable[[float], object]
     ) -> dict[str, Any]:
         graph, known = nodes.graph, KnownLabels.on(nodes.graph, labels, nodes.node_of)
         done(0.5)
@@ -267,6 +275,9 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         judged = known.predictable & solution.held_out.any(axis=1)
         chances = posterior.calibration(solution.held_out)
         curve = curve or single_point(graph, known, sigma, solution.held_out)
+        share, columns = solution.graph_share, solution.column_weights
+        if columns is not None:
+            columns = np.bincount(encoder.column_of, columns, encoder.n_columns).astype(float)
         del solution
         weights = label_weights(known, posterior.probabilities, graph.counts * reached)
 
@@ -284,6 +295,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
             "label_distributions_": distributions,
             "sigma_": sigma,
             "validation_curve_": curve,
+            "feature_weights_": columns,
+            "part_weights_": {"graph": share, "features": 1 - share},
             "estimated_accuracy_": estimated_accuracy(known, chances, judged, weights),
             "suspect_rows_": suspect_rows(known, chances, judged, nodes.node_of, labels.codes),
             "unreachable_": unreachable,

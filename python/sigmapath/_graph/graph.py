@@ -97,6 +97,11 @@ class NeighborGraph(Stored):
         return geometry.data if geometry and geometry.metric != "precomputed" else None
 
     @cached_property
+    def derived(self) -> dict[type, Any]:
+        """What labelers have worked out from the graph alone, by its type. It is not pickled."""
+        return {}
+
+    @cached_property
     def random_order(self) -> Ints:
         """The rows, in an order that looks random but follows the graph and not their numbers."""
         if self.shuffled:

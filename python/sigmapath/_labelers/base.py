@@ -109,6 +109,8 @@ class Solution:
     scores: Floats
     held_out: Floats
     extension: Extension
+    graph_share: float = 1.0  # of the answer; the rest comes from models of the features
+    column_weights: Floats | None = None  # of a learned metric
 
 
 class Scorer(ABC):

@@ -1,23 +1,147 @@
 """The rule that GraphClassifier uses unless it is given another."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
+
+from sigmapath._graph.geometry import Links
 from sigmapath._graph.graph import NeighborGraph
+from sigmapath._graph.laplacian import TIE_TOLERANCE
 from sigmapath._labelers.balanced import Balanced
-from sigmapath._labelers.base import Labeler, Scorer
+from sigmapath._labelers.base import HeldOut, Labeler, Scorer, Solution, normalized
 from sigmapath._labelers.bridged import Bridged
+from sigmapath._models.cut import EdgeSample
+from sigmapath._models.pool import FeaturePool, Given, Pool
+from sigmapath._models.space import FeatureSpace
+from sigmapath._selection.bandwidth import ValidationCurve
 from sigmapath._selection.folds import KnownLabels
+from sigmapath._storage.stored import Stored
+from sigmapath._types import Floats, Ints
+
+# Over the usual σ: the bandwidth at which features are smoothed and cuts are measured.
+_WIDE_SIGMA = 1.5
 
 
 @dataclass(repr=False)
 class DefaultRule(Labeler):
     """The default labeler of :class:`GraphClassifier`.
 
-    In an :class:`Instance`, it makes its choices once, at the graph's usual σ, so that its loss
-    curve is exact.
+    It pools the graph's balanced harmonic scores with those of models of the features, weighted by
+    held-out labels and by how well each follows the graph's clusters. In an :class:`Instance`, it
+    makes its choices once, at the graph's usual σ, so that its loss curve is exact.
     """
 
     robust_graph = True
 
     def bind(self, graph: NeighborGraph, labels: KnownLabels, threads: int) -> Scorer:
-        return Bridged(Balanced()).bind(graph, labels, threads)
+        inner = Bridged(Balanced()).bind(graph, labels, threads)
+        return PooledScorer(self, inner) if len(labels.classes) > 1 and graph.edges.nnz else inner
+
+
+@dataclass(frozen=True)
+class PooledExtension(Stored):
+    """A new row takes the graph's logits from its neighbours, and the rest from its features."""
+
+    sigma: float
+    logits: Floats
+    features: FeaturePool | None
+
+    def __call__(self, links: Links, threads: int) -> Floats:
+        total = links.average(self.logits, self.sigma, threads)
+        if self.features:
+            self.features.add_logits(total, links.queries, threads)
+        return _as_shares(total)
+
+
+class PooledScorer(Scorer):
+    def __init__(self, labeler: Labeler, inner: Scorer) -> None:
+        super().__init__(labeler, inner.graph, inner.labels, inner.threads)
+        self._inner = inner
+
+    @cached_property
+    def open_rows(self) -> Ints:
+        return self._inner.open_rows
+
+    def choose_sigma(self) -> tuple[float, ValidationCurve | None]:
+        return self._inner.choose_sigma()
+
+    def scores(self, sigma: float, tolerance: float = TIE_TOLERANCE) -> Floats:
+        return self.solve(sigma).scores
+
+    def held_out(self, sigma: float) -> HeldOut:
+        return HeldOut(self.solve(sigma).held_out)
+
+    def solve(self, sigma: float) -> Solution:
+        pool, given = self.pool(sigma)
+        held_out = _as_shares(pool.held_out) * given.graph_held_out.any(axis=1, keepdims=True)
+        shared = pool.graph_logits(given.graph_scores)
+        del given
+        shared += pool.offset
+        pool.add_logits(shared, smoothed=True)
+        total = shared.copy()
+        pool.add_logits(total, smoothed=False)
+        extension = PooledExtension(sigma, shared, pool.features())
+        return Solution(
+            _as_shares(total), held_out, extension, pool.shares["graph"], pool.column_weights()
+        )
+
+    def smooth(self) -> Scorer:
+        return _FrozenPool(self.labeler, self._inner.smooth(), self.pool(self.graph.usual_sigma)[0])
+
+    def pool(self, sigma: float) -> tuple[Pool, Given]:
+        graph, labels, solution = self.graph, self.labels, self._inner.solve(sigma)
+        given = Given(
+            graph.duplicate_of[labels.rows],
+            labels.codes,
+            labels.shares,
+            labels.folds,
+            labels.predictable & solution.held_out.any(axis=1),
+            solution.scores,
+            solution.held_out,
+        )
+        edges = EdgeSample.of(
+            graph.edges, _wide_sigma(graph), self._inner.sample, len(labels.classes)
+        )
+        return Pool(feature_space(graph, self.threads), edges, given, self.threads), given
+
+
+class _FrozenPool(Scorer):
+    """Only the graph's scores move with σ."""
+
+    def __init__(self, labeler: Labeler, inner: Scorer, pool: Pool) -> None:
+        super().__init__(labeler, inner.graph, inner.labels, inner.threads)
+        self._inner, self._pool = inner, pool
+        self._others = np.tile(pool.offset, (len(self.graph), 1))
+        for smoothed in (True, False):
+            pool.add_logits(self._others, smoothed)
+
+    @cached_property
+    def open_rows(self) -> Ints:
+        return self._inner.open_rows
+
+    def scores(self, sigma: float, tolerance: float = TIE_TOLERANCE) -> Floats:
+        return _as_shares(
+            self._pool.graph_logits(self._inner.shares(sigma, tolerance)) + self._others
+        )
+
+
+def feature_space(graph: NeighborGraph, threads: int) -> FeatureSpace | None:
+    """Kept with the graph, so that other labels for the same rows need not build it again."""
+    if graph.features is not None and FeatureSpace not in graph.derived:
+        weights = graph.weights(_wide_sigma(graph), positive=True)
+        graph.derived[FeatureSpace] = FeatureSpace.build(
+            graph.features, weights, graph.random_order, threads
+        )
+    return graph.derived.get(FeatureSpace)
+
+
+def _wide_sigma(graph: NeighborGraph) -> float:
+    return graph.usual_sigma * (1 if graph.from_weights else _WIDE_SIGMA)
+
+
+def _as_shares(logits: Floats) -> Floats:
+    """In place. Calibration expects to square scores, so these are the probabilities' roots."""
+    logits -= logits.max(axis=1, keepdims=True)
+    logits /= 2
+    return normalized(np.exp(logits, out=logits))

@@ -22,12 +22,18 @@ FIELDS = {
     # Estimators
     "GraphClassifier": (
         f"{_ESTIMATOR} labeler class_prior unlabeled classes posterior_ classes_ "
-        "label_distributions_ estimated_accuracy_ suspect_rows_"
+        "label_distributions_ estimated_accuracy_ suspect_rows_ feature_weights_ part_weights_"
     ),
     "Posterior": "extension calibration probabilities unreachable labelled",
     "Calibration": "inverse_temperature class_weight",
     "NeighborMean": "sigma scores balance",
     "Balance": "offset class_weight",
+    "PooledExtension": "sigma logits features",
+    "FeaturePool": "embedding models weights",
+    "Embedding": "n_columns columns centre unit axes bound",
+    "KernelModel": "scale slope offset curvature coefficients",
+    "Forest": "root column child value answer classes",
+    "Mixture": "axes slope offset curvature",
     # Tables
     "FeatureEncoder": "metric n_columns encodings means",
     "NumberEncoding": "column notation fill center scale knee marks_gaps periods",

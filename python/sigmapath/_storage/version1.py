@@ -42,6 +42,8 @@ class _Upgrade:
         rows, old = np.arange(len(layout["twin"])), answers["calibration"]
         balance = self.build("Balance", offset=old["floor"], class_weight=old["gain"])
         return state | {
+            "feature_weights_": None,
+            "part_weights_": {"graph": 1.0, "features": 0.0},
             "encoder_": self.build(
                 "FeatureEncoder",
                 metric=layout["metric"],

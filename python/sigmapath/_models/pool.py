@@ -1,0 +1,176 @@
+"""Joins the graph's scores with the feature models', as a weighted sum of their logits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sigmapath._models.blas import one_blas_thread
+from sigmapath._models.constants import CONSTANTS, MEMBERS
+from sigmapath._models.cut import EdgeSample
+from sigmapath._models.embedding import Embedding
+from sigmapath._models.examples import Examples
+from sigmapath._models.members import Member, Model, fit_members, logits
+from sigmapath._models.space import FeatureSpace
+from sigmapath._models.weighting import Evidence, count_logits, fit_weights, rival_margins
+from sigmapath._storage.stored import Stored
+from sigmapath._types import Bools, Floats, Ints, Matrix
+
+_MOST_JUDGED = 2000
+# A member with less of the weight is not worth its time.
+_LEAST_SHARE = 0.02
+_BLOCK_SCORES = 2**21
+
+
+@dataclass(frozen=True)
+class Given:
+    """The labels, in random order, with what the graph makes of them."""
+
+    rows: Ints
+    codes: Ints
+    shares: Floats  # of the row's vote
+    folds: Ints
+    judged: Bools  # whether a label can be predicted from the other folds
+    graph_scores: Floats  # for every row; they sum to 1
+    graph_held_out: Floats
+
+
+@dataclass(frozen=True)
+class FeaturePool(Stored):
+    """The members that read a row's own features, and so can score a new one."""
+
+    embedding: Embedding
+    models: tuple[Model, ...]
+    weights: tuple[float, ...]
+
+    def add_logits(self, total: Floats, matrix: Matrix, threads: int) -> None:
+        points = self.embedding.transform(matrix, threads)
+        for model, weight in zip(self.models, self.weights, strict=True):
+            total += weight * logits(model, points, threads)
+
+
+class Pool:
+    """Fits every member, and weighs them on a sample of the rows.
+
+    Attributes
+    ----------
+    shares : dict
+        Each member's share of the weight.
+    held_out : ndarray of shape (labels, classes)
+        Pooled logits, from members and weights that were fitted without the label's fold.
+    """
+
+    def __init__(
+        self, space: FeatureSpace | None, edges: EdgeSample, given: Given, threads: int
+    ) -> None:
+        self._space, self._threads = space, threads
+        classes = given.graph_scores.shape[1]
+        examples = Examples.of_classes(given.rows, given.codes, given.shares, classes)
+        with one_blas_thread():
+            self.members = fit_members(space, examples, threads) if space else {}
+            self.evidence, held_out, self.units = self._assess(edges, examples, given)
+            weights = fit_weights(self.evidence, CONSTANTS)
+            kept = np.append(weights[:-1] >= _LEAST_SHARE * weights[:-1].sum(), True)
+            by_label = np.tile(weights, (len(given.rows), 1))
+            folds = given.folds[given.judged][:_MOST_JUDGED]
+            for fold in np.unique(folds):
+                without = self.evidence.without(folds == fold)
+                by_label[given.folds == fold] = fit_weights(without, CONSTANTS, weights)
+        self.held_out: Floats = np.zeros_like(given.graph_held_out)
+        for own, column in zip(held_out, (by_label * kept).T, strict=True):
+            self.held_out += own * column[:, None]
+        names, weights = ["graph", *self.members], weights * kept
+        self.shares = dict(zip(names, (weights[:-1] / weights[:-1].sum()).tolist(), strict=True))
+        self._weights = dict(zip(names, (weights[:-1] / self.units).tolist(), strict=True))
+        self.offset = weights[-1] * count_logits(np.bincount(given.codes, given.shares))
+
+    def graph_logits(self, scores: Floats) -> Floats:
+        """The graph's term of the sum. It is analytic in the scores."""
+        result = log_shares(scores)
+        result *= self._weights["graph"]
+        return result
+
+    def add_logits(self, total: Floats, smoothed: bool) -> None:
+        """Adds the terms of the members that read smoothed features, or those of the others."""
+        step = 1 + _BLOCK_SCORES // total.shape[1]
+        for member, weight in self._chosen(smoothed):
+            for start in range(0, len(total), step):
+                block = logits(member.model, member.points[start : start + step], self._threads)
+                block *= weight
+                total[start : start + step] += block
+
+    def features(self) -> FeaturePool | None:
+        chosen = self._chosen(smoothed=False)
+        if not (self._space and chosen):
+            return None
+        members, weights = zip(*chosen, strict=True)
+        return FeaturePool(self._space.embedding, tuple(m.model for m in members), weights)
+
+    def column_weights(self) -> Floats | None:
+        """Each column's share of the squared distances in the metric that the labels gave."""
+        if not self._space:
+            return None
+        kernel = self.members["weighted_kernel"].model
+        shares = np.square(kernel.scale) * self._space.variance(self._space.points)  # type: ignore[union-attr]
+        return self._space.embedding.by_column(shares / (shares.sum() or 1))
+
+    def _chosen(self, smoothed: bool) -> list[tuple[Member, float]]:
+        return [
+            (member, self._weights[name])
+            for name, member in self.members.items()
+            if self._weights[name] and (name == "smoothed_kernel") == smoothed
+        ]
+
+    def _assess(
+        self, edges: EdgeSample, examples: Examples, given: Given
+    ) -> tuple[Evidence, list[Floats], Floats]:
+        """Also the held-out logits, in units of each member's mean top logit, and those units."""
+        labelled, label = _find(given.rows, edges.rows)
+        learned, example = _find(examples.rows, given.rows)
+        cuts, units, held_out = [], [], []
+        for member in (None, *self.members.values()):
+            if member is None:
+                sample, held = map(
+                    log_shares, (given.graph_scores[edges.rows], given.graph_held_out)
+                )
+            else:
+                sample = logits(member.model, member.points[edges.rows], self._threads)
+                held = np.empty_like(given.graph_held_out)
+                held[learned] = member.held_out[example]
+                held[~learned] = logits(
+                    member.model, member.points[given.rows[~learned]], self._threads
+                )
+            # Fitting its own labels is no credit to a member.
+            fair = given.judged[label]
+            sample[np.flatnonzero(labelled)[fair]] = held[label[fair]]
+            cuts.append(edges.cut(sample))
+            units.append(max(float((sample.max(axis=1) - sample.mean(axis=1)).mean()), 1e-6))
+            held_out.append(held / units[-1])
+
+        counts = np.bincount(given.codes, given.shares)
+        held_out.append(
+            count_logits(
+                counts - given.shares[:, None] * (given.codes[:, None] == np.arange(len(counts)))
+            )
+        )
+        judged = np.flatnonzero(given.judged)[:_MOST_JUDGED]
+        truth = given.codes[judged]
+        evidence = Evidence(
+            np.array([MEMBERS.index(name) for name in ("graph", *self.members)]),
+            np.array(cuts),
+            float(counts.mean()),
+            *rival_margins([own[judged] for own in held_out], truth),
+            balance=given.shares[judged] / np.sqrt(counts[truth]),
+        )
+        return evidence, held_out, np.array(units)
+
+
+def log_shares(scores: Floats) -> Floats:
+    result = scores + 0.1 / scores.shape[1]
+    return np.log(result, out=result)
+
+
+def _find(rows: Ints, wanted: Ints) -> tuple[Bools, Ints]:
+    """Which of `wanted` are among `rows`, and where."""
+    distinct, first = np.unique(rows, return_index=True)
+    found = np.isin(wanted, distinct)
+    return found, first[np.searchsorted(distinct, wanted[found])]
