@@ -29,10 +29,11 @@ std::vector<int> spread_out(SparseView graph, std::span<const double> worth,
   take(taken);
 
   // Merits only fall, so a stale entry is put back when it reaches the top.
-  std::priority_queue<Entry> merits;
+  std::vector<Entry> entries;
   for (int u = 0; u < graph.rows(); ++u) {
-    if (!used[u]) merits.emplace(worth[u] * far[u], u);
+    if (!used[u] && worth[u] >= 0) entries.emplace_back(worth[u] * far[u], u);
   }
+  std::priority_queue merits(std::less<Entry>(), std::move(entries));
   std::vector<int> picked;
   while (std::ssize(picked) < picks && !merits.empty()) {
     const auto [merit, u] = merits.top();

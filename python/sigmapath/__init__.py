@@ -21,21 +21,26 @@ from sigmapath._labelers.spreading import Spreading
 from sigmapath._online.exp3set import Exp3Set, epsilon_for_horizon
 from sigmapath._online.learn import LearnedGraph, learn_graph
 from sigmapath._online.stream import OnlineHistory, learn_online
+from sigmapath._review.audit import Certificate
 from sigmapath._review.displays import (
     DensityDisplay,
     LossCurveDisplay,
     RegretDisplay,
     SigmaValidationDisplay,
 )
+from sigmapath._review.explanation import Explanation
+from sigmapath._review.start import first_rows
 from sigmapath._selection.folds import KnownLabels
 from sigmapath._storage.stored import stored_object as stored_object
 
 __all__ = [
     "Balanced",
+    "Certificate",
     "DefaultRule",
     "Delalleau",
     "DensityDisplay",
     "Exp3Set",
+    "Explanation",
     "FeedbackSet",
     "GraphClassifier",
     "Harmonic",
@@ -56,6 +61,7 @@ __all__ = [
     "SigmaValidationDisplay",
     "Spreading",
     "epsilon_for_horizon",
+    "first_rows",
     "learn_graph",
     "learn_online",
     "neighbor_graph",

@@ -13,6 +13,7 @@ from sigmapath._graph.geometry import Links
 from sigmapath._graph.graph import NeighborGraph
 from sigmapath._graph.lists import plain_lists
 from sigmapath._graph.nodes import Nodes
+from sigmapath._graph.novelty import conformal_pvalues
 from sigmapath._graph.options import GraphOptions
 from sigmapath._graph.robust import robust_lists
 from sigmapath._inputs.arguments import allow_underflow, one_of, positive, thread_count
@@ -52,7 +53,8 @@ class GraphEstimator(Stored, BaseEstimator):
     def novelty_score(self, X: Any) -> Floats:
         """Each row's distance to its k-th neighbour, over that of its neighbours.
 
-        It is about 1 for rows like the training rows, and higher for strange ones.
+        It is about 1 for rows like the training rows, and higher for strange ones. How much
+        higher depends on the dimension: to flag rows, use :meth:`novelty_pvalue`.
 
         Parameters
         ----------
@@ -61,6 +63,24 @@ class GraphEstimator(Stored, BaseEstimator):
         """
         blocks = self._linked_blocks(X, 1)
         return np.concatenate([self.nodes_.graph.linker().novelty(links) for links in blocks])
+
+    @allow_underflow
+    def novelty_pvalue(self, X: Any) -> Floats:
+        """The chance that a row like the training rows lies at least as far from them all.
+
+        It is a conformal p-value, so flagging those up to 0.05 flags about 5% of ordinary rows, in
+        any dimension. A copy of a training row gets 1. The least value is 1/(m + 1), where m is the
+        number of distinct training rows, or 5,000 if there are more.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix
+            New rows, as in ``fit``.
+        """
+        threads, blocks = thread_count(self.n_jobs), self._linked_blocks(X, 1)
+        return np.concatenate(
+            [conformal_pvalues(self.nodes_.graph, each, threads) for each in blocks]
+        )
 
     def _options(self) -> GraphOptions:
         return GraphOptions(

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.utils import check_consistent_length
-from sklearn.utils.validation import check_is_fitted
 
 from sigmapath._estimators.base import GraphEstimator
+from sigmapath._estimators.review import ReviewMixin
 from sigmapath._graph.nodes import Nodes
-from sigmapath._inputs.arguments import allow_underflow, thread_count, whole_number
+from sigmapath._inputs.arguments import allow_underflow, thread_count
 from sigmapath._inputs.encoder import FeatureEncoder
 from sigmapath._inputs.labels import UNLABELLED, Labels, decode, encode, read_labels
 from sigmapath._inputs.progress import share_done
@@ -20,7 +20,6 @@ from sigmapath._labelers.base import Labeler, check_labeler
 from sigmapath._labelers.default import DefaultRule
 from sigmapath._labelers.posterior import Posterior, label_weights
 from sigmapath._review.assessment import estimated_accuracy, suspect_rows
-from sigmapath._review.suggest import suggest_rows
 from sigmapath._selection.bandwidth import single_point
 from sigmapath._selection.folds import KnownLabels, check_score_count
 from sigmapath._selection.prior import read_prior
@@ -29,7 +28,7 @@ from sigmapath._types import Bools, Floats, Ints, Values
 _SEARCH_SHARE = 0.4  # of a fit's time, for the progress bar
 
 
-class GraphClassifier(ClassifierMixin, GraphEstimator):
+class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
     """Labels every row from a few labelled ones, on a neighbour graph whose σ it learns.
 
     Parameters
@@ -75,6 +74,10 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         two labels.
     suspect_rows_ : ndarray of int
         Labelled rows that the other labels contradict, the most doubtful first.
+    labelled_ : ndarray of bool
+        The rows whose labels were given.
+    audits_ : list of ndarray
+        What :meth:`audit` has drawn since the last fit or refit.
     unreachable_ : ndarray of bool
         Rows with no path to a label. They stay unlabelled in ``transduction_``.
     graph_ : NeighborGraph
@@ -229,20 +232,6 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight)[given]
         return float(np.average((predicted == truth)[given], weights=weights))
 
-    @allow_underflow
-    def suggest(self, n: int = 10) -> Ints:
-        """The positions of the unlabelled rows that are most worth labelling next.
-
-        Parameters
-        ----------
-        n : int
-            How many, at most. No two are copies of each other or of a labelled row.
-        """
-        check_is_fitted(self)
-        count, posterior = whole_number(n, "n", 0), self.posterior_
-        picks = suggest_rows(self.nodes_.graph, posterior.probabilities, posterior.labelled, count)
-        return self.nodes_.first_row[picks].astype(np.intp)
-
     def _labeler(self) -> Labeler:
         return DefaultRule() if self.labeler is None else check_labeler(self.labeler)
 
@@ -299,6 +288,8 @@ class GraphClassifier(ClassifierMixin, GraphEstimator):
             "part_weights_": {"graph": share, "features": 1 - share},
             "estimated_accuracy_": estimated_accuracy(known, chances, judged, weights),
             "suspect_rows_": suspect_rows(known, chances, judged, nodes.node_of, labels.codes),
+            "labelled_": labels.given,
+            "audits_": [],
             "unreachable_": unreachable,
             "diagnostics_": {**nodes.diagnostics(), "n_unreachable": int(unreachable.sum())},
         }

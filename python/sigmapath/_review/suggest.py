@@ -6,20 +6,28 @@ from sigmapath import _core
 from sigmapath._graph.graph import NeighborGraph
 from sigmapath._types import Floats, Ints
 
-_WALK_SIGMA = 1.6  # over the usual σ
+WALK_SIGMA = 1.6  # over the usual σ
 _WALK_STEPS = 15
 
 
 def suggest_rows(graph: NeighborGraph, probabilities: Floats, labelled: Ints, count: int) -> Ints:
     """Rows among doubtful rows, and far along the graph from the labels and from each other."""
     top = np.sort(probabilities, axis=1)[:, -2:]
-    doubt = np.sqrt(1 - np.ptp(top, axis=1)) + 1e-9
-    lengths = graph.distances
-    lengths.data /= graph.median_distance
-    lengths.data += graph.from_weights  # where the heaviest edges have no length
-    weights = graph.weights(_WALK_SIGMA * graph.usual_sigma, positive=True)
+    doubt = np.sqrt(1 - (top[:, -1] - top[:, 0])) + 1e-9
+    return spread_rows(graph, doubt * graph.counts, labelled, count)
+
+
+def spread_rows(graph: NeighborGraph, worth: Floats | Ints, taken: Ints, count: int) -> Ints:
+    """Rows among rows of worth, apart from each other and from those taken, and copies of none."""
+    weights = graph.weights(WALK_SIGMA * graph.usual_sigma, positive=True)
     degrees = weights.sum(axis=1).clip(1e-300)
-    # A lazy walk moves the doubt to dense places, so that an outlier is never picked for its own.
+    # A lazy walk moves the worth to dense places, so that an outlier is never picked for its own.
     for _ in range(_WALK_STEPS):
-        doubt = (doubt + weights @ (doubt / degrees)) / 2
-    return _core.spread_out(lengths, doubt, labelled, min(count, len(graph))).astype(np.intp)
+        worth = (worth + weights @ (worth / degrees)) / 2
+    free = graph.duplicate_of == np.arange(len(graph))
+    free[graph.duplicate_of[taken]] = False
+    lengths = weights
+    np.divide(graph.edges.data, graph.median_distance, out=lengths.data)
+    lengths.data += graph.from_weights  # where the heaviest edges have no length
+    picks = _core.spread_out(lengths, np.where(free, worth, -1.0), taken, min(count, len(graph)))
+    return picks.astype(np.intp)

@@ -22,7 +22,8 @@ FIELDS = {
     # Estimators
     "GraphClassifier": (
         f"{_ESTIMATOR} labeler class_prior unlabeled classes posterior_ classes_ "
-        "label_distributions_ estimated_accuracy_ suspect_rows_ feature_weights_ part_weights_"
+        "label_distributions_ estimated_accuracy_ suspect_rows_ feature_weights_ part_weights_ "
+        "labelled_ audits_"
     ),
     "Posterior": "extension calibration probabilities unreachable labelled",
     "Calibration": "inverse_temperature class_weight",
@@ -34,6 +35,10 @@ FIELDS = {
     "KernelModel": "scale slope offset curvature coefficients",
     "Forest": "root column child value answer classes",
     "Mixture": "axes slope offset curvature",
+    "Certificate": (
+        "accepted accuracy_interval precision confidence share checked wrong more_checks n_answers"
+    ),
+    "Explanation": "row label probability rows labels shares graph_weight",
     # Tables
     "FeatureEncoder": "metric n_columns encodings means",
     "NumberEncoding": "column notation fill center scale knee marks_gaps periods",

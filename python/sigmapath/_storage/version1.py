@@ -51,6 +51,8 @@ class _Upgrade:
                 encodings=(),
                 means=None,
             ),
+            "labelled_": np.isin(rows, answers["labelled"]),
+            "audits_": [],
             "graph_settings_": {
                 **settings["options"],
                 "robust": settings["lengths"]["by_chord"],

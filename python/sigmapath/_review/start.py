@@ -1,0 +1,111 @@
+"""Which rows to label when none has a label."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sigmapath import _core
+from sigmapath._graph.build import given_graph
+from sigmapath._graph.graph import NeighborGraph
+from sigmapath._graph.nodes import Nodes
+from sigmapath._graph.options import GraphOptions
+from sigmapath._graph.robust import robust_lists
+from sigmapath._inputs.arguments import allow_underflow, thread_count, whole_number
+from sigmapath._inputs.encoder import FeatureEncoder
+from sigmapath._inputs.matrices import is_neighbor_lists, read_neighbor_lists
+from sigmapath._neighbors.index import make_index
+from sigmapath._review.suggest import WALK_SIGMA, spread_rows
+from sigmapath._types import Floats, Ints, Matrix
+
+_SAMPLED_ROWS, _SAMPLED_A_PICK = 8000, 10
+_DIMENSIONS, _WALK_STEPS = 64, 12
+_LLOYD_ROUNDS = 10
+
+
+@allow_underflow
+def first_rows(
+    X: Any, n: int, *, metric: str = "euclidean", graph: Any = None, n_jobs: int | None = None
+) -> Ints:
+    """The positions of the rows to label first: a typical row from each of n regions of the data.
+
+    Parameters
+    ----------
+    X : array-like, data frame or sparse matrix, or None
+        As in :meth:`GraphClassifier.fit`. It may be None if ``graph`` is given.
+    n : int
+        How many. There are fewer only if X has fewer distinct rows.
+    metric : str
+        As in :func:`neighbor_graph`.
+    graph : matrix of weights, networkx graph, NeighborGraph or (indices, distances), optional
+        Your own graph, which is then used in place of X.
+    n_jobs : int, optional
+        Threads, as in :func:`neighbor_graph`.
+
+    Returns
+    -------
+    ndarray of int
+        Those that stand for the most rows come first. No two are copies, and the order of the rows
+        of X does not change which are picked.
+
+    Examples
+    --------
+    >>> sorted(first_rows([[0], [1], [2], [10], [11], [12]], 2) // 3) == [0, 1]
+    True
+    """
+    count, threads = whole_number(n, "n", 0), thread_count(n_jobs)
+    options = GraphOptions(metric=metric, search="auto")
+    mass: Floats
+    if graph is not None:
+        nodes = Nodes.of(given_graph(graph, options, threads))
+        rows, mass = nodes.node_of, nodes.graph.counts.astype(np.float64)
+    else:
+        if metric == "precomputed" and is_neighbor_lists(X):
+            X = read_neighbor_lists(X)
+        matrix = FeatureEncoder.fit(X, metric)[1]
+        rows, mass = np.arange(matrix.shape[0]), np.ones(matrix.shape[0])
+        if metric != "precomputed":
+            rows, mass = _sample(matrix, max(_SAMPLED_ROWS, _SAMPLED_A_PICK * count))
+            matrix = matrix[rows]
+        nodes = Nodes.build(robust_lists(matrix, options, threads), options, True, threads)
+    mass = np.bincount(nodes.node_of, mass).astype(np.float64)
+    picks = _medoids(nodes.graph, mass, count, threads)
+    return rows[nodes.first_row[picks]].astype(np.intp)
+
+
+def _sample(matrix: Matrix, size: int) -> tuple[Ints, Floats]:
+    """Distinct rows that only their values choose, and how many rows each stands for."""
+    _, rows, copies = np.unique(_core.distinct_ranks(matrix), return_index=True, return_counts=True)
+    if len(rows) <= size:
+        return rows, copies.astype(np.float64)
+    # Priority sampling: a row with many copies is always in.
+    priority = copies / (1 - np.random.default_rng(1).random(len(rows)))
+    order = np.argpartition(-priority, size)
+    return rows[order[:size]], np.maximum(copies[order[:size]], priority[order[size]])
+
+
+def _medoids(graph: NeighborGraph, mass: Floats, count: int, threads: int) -> Ints:
+    """Of the clusters that k-means finds, where rows are close if walks from them end alike."""
+    picks = spread_rows(graph, mass, np.empty(0, dtype=np.intp), count)
+    if len(picks) < count or not count:
+        return picks
+    order = graph.random_order
+    points = np.empty((len(graph), _DIMENSIONS))
+    points[order] = np.random.default_rng(2).normal(size=points.shape)
+    for _ in range(_WALK_STEPS):
+        points += graph.average(points, WALK_SIGMA * graph.usual_sigma, threads)
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    centres = points[picks]
+    order = order[graph.duplicate_of[order] == order]
+    points, mass = points[order], mass[order]
+    for _ in range(_LLOYD_ROUNDS):
+        cluster = make_index(centres, "euclidean").query(points, 1, threads)[0][:, 0]
+        members = sparse.csr_array((mass, (cluster, np.arange(len(points)))), (count, len(points)))
+        sizes = members.sum(axis=1)
+        np.divide(members @ points, sizes[:, None], out=centres, where=sizes[:, None] > 0)
+    central = np.argsort(np.square(points - centres[cluster]).sum(axis=1), kind="stable")
+    found, first = np.unique(cluster[central], return_index=True)
+    picks = order[central[first[np.argsort(-sizes[found], kind="stable")]]]
+    if len(picks) < count:
+        picks = np.append(picks, spread_rows(graph, graph.counts, picks, count - len(picks)))
+    return picks
