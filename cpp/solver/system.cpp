@@ -185,7 +185,7 @@ class System::BlockSolve {
       const Index node = request_.nodes.empty() ? i : request_.nodes[i];
       if (node < 0) continue;
       const Lane row = all[node] * scale;
-      std::copy_n(row.data(), count_, table[i] + first_);
+      std::copy_n(row.data(), std::min<Index>(count_, Width), table[i] + first_);
     }
   }
 
