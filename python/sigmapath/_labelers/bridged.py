@@ -34,8 +34,11 @@ class Bridged(Labeler):
             return inner
         among, index = np.flatnonzero(anchored), graph.geometry.index
         k = graph.geometry.options.listed(len(among))
-        queries = index.as_queries(strays, among)
-        found, distance = index.subset(among).query(queries, k, threads)
+        queries, others = index.as_queries(strays, among), index.subset(among)
+        if index.metric in ("euclidean", "l2") and isinstance(queries, np.ndarray):
+            # From far along one column, the nearest rows would just be those that are highest in it.
+            queries = queries.clip(others.data.min(axis=0), others.data.max(axis=0))
+        found, distance = others.query(queries, k, threads)
         rows = np.where(found < 0, -1, among[found])
         # Rows on the far side of a gap differ little in distance, and count about equally.
         lengths = distance / distance[:, -1:].clip(1e-300, 1e300) * graph.median_distance

@@ -61,6 +61,9 @@ class PooledScorer(Scorer):
 
     @cached_property
     def open_rows(self) -> Ints:
+        # In a user's network, a row with no path to a label still has its features.
+        if self.graph.from_weights and feature_space(self.graph, self.threads):
+            return np.setdiff1d(np.arange(len(self.graph)), self.labels.rows)
         return self._inner.open_rows
 
     def choose_sigma(self) -> tuple[float, ValidationCurve | None]:
@@ -87,7 +90,7 @@ class PooledScorer(Scorer):
         )
 
     def smooth(self) -> Scorer:
-        return _FrozenPool(self.labeler, self._inner.smooth(), self.pool(self.graph.usual_sigma)[0])
+        return _FrozenPool(self, self._inner.smooth(), self.pool(self.graph.usual_sigma)[0])
 
     def pool(self, sigma: float) -> tuple[Pool, Given]:
         graph, labels, solution = self.graph, self.labels, self._inner.solve(sigma)
@@ -99,26 +102,22 @@ class PooledScorer(Scorer):
             labels.predictable & solution.held_out.any(axis=1),
             solution.scores,
             solution.held_out,
+            partial=len(self.open_rows) > len(self._inner.open_rows),
         )
-        edges = EdgeSample.of(
-            graph.edges, _wide_sigma(graph), self._inner.sample, len(labels.classes)
-        )
+        order = graph.random_order[self._inner.reached[graph.random_order]]
+        edges = EdgeSample.of(graph.edges, _wide_sigma(graph), order, len(labels.classes))
         return Pool(feature_space(graph, self.threads), edges, given, self.threads), given
 
 
 class _FrozenPool(Scorer):
     """Only the graph's scores move with σ."""
 
-    def __init__(self, labeler: Labeler, inner: Scorer, pool: Pool) -> None:
-        super().__init__(labeler, inner.graph, inner.labels, inner.threads)
-        self._inner, self._pool = inner, pool
+    def __init__(self, free: Scorer, inner: Scorer, pool: Pool) -> None:
+        super().__init__(free.labeler, free.graph, free.labels, free.threads)
+        self._inner, self._pool, self.open_rows = inner, pool, free.open_rows
         self._others = np.tile(pool.offset, (len(self.graph), 1))
         for smoothed in (True, False):
             pool.add_logits(self._others, smoothed)
-
-    @cached_property
-    def open_rows(self) -> Ints:
-        return self._inner.open_rows
 
     def scores(self, sigma: float, tolerance: float = TIE_TOLERANCE) -> Floats:
         return _as_shares(

@@ -32,6 +32,7 @@ class Given:
     judged: Bools  # whether a label can be predicted from the other folds
     graph_scores: Floats  # for every row; they sum to 1
     graph_held_out: Floats
+    partial: bool = False  # whether some rows need an answer that the graph cannot give
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ class Pool:
             self.evidence, held_out, self.units = self._assess(edges, examples, given)
             weights = fit_weights(self.evidence, CONSTANTS)
             kept = np.append(weights[:-1] >= _LEAST_SHARE * weights[:-1].sum(), True)
+            if given.partial:
+                kept[1 + weights[1:-1].argmax()] = True
             by_label = np.tile(weights, (len(given.rows), 1))
             folds = given.folds[given.judged][:_MOST_JUDGED]
             for fold in np.unique(folds):
