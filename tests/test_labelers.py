@@ -56,10 +56,7 @@ def test_spreading_is_right_far_from_every_label():
 @pytest.mark.parametrize("connect", [True, False])
 def test_poisson_agrees_with_a_dense_oracle(connect):
     X, y, _ = digits(150, (0, 3, 6, 8), 3)
-    X[y.argmax() :: 3] += 9
-    X[-8:] -= 20
-    y[-8:] = -1
-    graph = neighbor_graph(X, 4, connect=connect)
+    graph = neighbor_graph(X, 3, mode="mutual", connect=connect)
     assert graph.n_components > 1
     expected = oracles.poisson(oracles.dense(graph.distances), y, 0.8)
     assert_allclose(

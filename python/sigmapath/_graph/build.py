@@ -101,7 +101,8 @@ def build_graph(
     ties = tied_edges(lists, k, threads) if robust and options.mode == "union" else _NO_EDGES
 
     def assemble(links: _Edges) -> Csr:
-        start, end, gap = map(np.concatenate, zip(ties, links, strict=True))
+        start, end = np.append(ties[0], links[0]), np.append(ties[1], links[1])
+        gap = np.append(ties[2], links[2])
         extra = space.lengths(start, end[:, None], gap[:, None], threads)
         mutual = options.mode == "mutual"
         parts = _core.assemble(index, lengths, mutual, start, end, extra, threads)

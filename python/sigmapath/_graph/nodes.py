@@ -75,7 +75,7 @@ class Nodes(Stored):
     def diagnostics(self) -> dict[str, float]:
         graph = self.graph
         distinct = int(np.count_nonzero(graph.duplicate_of == np.arange(len(graph))))
-        hubs = graph.geometry and graph.geometry.hubs
+        hubs = graph.geometry.hubs if graph.geometry else None
         return {
             "n_edges": graph.edges.nnz // 2 + len(self.node_of) - len(graph),
             "n_components": graph.n_components,

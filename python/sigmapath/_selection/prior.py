@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sigmapath._inputs.arguments import one_of
-from sigmapath._types import Floats, Values
+from sigmapath._types import Floats, Ints, Values
 
 _MATCHING_ROUNDS = 60
 
@@ -30,7 +30,7 @@ def read_prior(prior: Any, classes: Values) -> Floats:
     return shares / shares.sum()
 
 
-def matching_weights(probabilities: Floats, counts: Floats, prior: Floats) -> Floats:
+def matching_weights(probabilities: Floats, counts: Ints, prior: Floats) -> Floats:
     """Class weights under which the likeliest classes have these shares of the counted rows.
 
     The steps shrink, so a prior that is a little off cannot tip a whole clean cluster over.

@@ -79,7 +79,7 @@ def _class_named(name: str) -> Any:
     return max(named, key=_is_ours)
 
 
-def _descendants(kind: type) -> Iterator[type]:
+def _descendants(kind: type[object]) -> Iterator[type]:
     for child in kind.__subclasses__():
         yield child
         yield from _descendants(child)
