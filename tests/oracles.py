@@ -191,9 +191,7 @@ def poisson(lengths, y, sigma):
     for part in np.unique(component[y >= 0]):
         rows = component == part
         mean, degrees = given[rows & (y >= 0)].mean(axis=0), w[rows].sum(axis=1)
-        matrix = (
-            np.diag(degrees) - w[np.ix_(rows, rows)] + np.outer(degrees, degrees)
-        )
+        matrix = np.diag(degrees) - w[np.ix_(rows, rows)] + np.outer(degrees, degrees)
         source = (given - mean)[rows] * (y[rows, None] >= 0)
         scores[rows] = mean if mean.max() == 1 else np.linalg.solve(matrix, source)
     return scores

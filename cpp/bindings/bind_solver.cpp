@@ -13,9 +13,8 @@ py::tuple solve(const Solver& solver, double sigma, const py::object& values,
   const Load load{py::tuple(values.attr("shape"))[1].cast<Index>(), boundary.view(), table(source),
                   table(guess)};
   Potentials solved = released(threads, [&](const Context& context) {
-    return solver.at(sigma, context)
-        ->solve(load, {.tolerance = tolerance, .relative = relative, .nodes = flat(nodes)},
-                context);
+    return solver.at(sigma)->solve(
+        load, {.tolerance = tolerance, .relative = relative, .nodes = flat(nodes)}, context);
   });
   return py::make_tuple(to_numpy(std::move(solved.value)), solved.steps);
 }
@@ -39,10 +38,12 @@ void bind_solver(py::module_& module) {
         });
       }))
       .def("open_rows", [](const Solver& self) { return to_numpy(self.network().row); })
-      .def("keep",
-           [](const Solver& self, const std::vector<double>& sigmas, int threads) {
-             released(threads, [&](const Context& context) { self.keep(sigmas, context); });
-           })
+      .def(
+          "keep",
+          [](const Solver& self, const std::vector<double>& sigmas, double tolerance, int threads) {
+            released(threads,
+                     [&](const Context& context) { self.keep(sigmas, tolerance, context); });
+          })
       .def("solve", &solve);
 }
 

@@ -43,9 +43,9 @@ Delalleau::Delalleau(SparseView graph, std::span<const int> subset, Neighbors ne
 
 Scores Delalleau::scores(double sigma, double tolerance, bool slopes,
                          const Context& context) const {
-  const Potentials solved = solver_.at(sigma, context)
-                                ->solve({.columns = classes_, .source = source_},
-                                        {.tolerance = tolerance, .slopes = slopes}, context);
+  const Potentials solved =
+      solver_.at(sigma)->solve({.columns = classes_, .source = source_},
+                               {.tolerance = tolerance, .slopes = slopes}, context);
   return extend({row_start_, nearest_.index.data, nearest_.distance.data}, sigma, solved.value,
                 solved.slope, context);
 }

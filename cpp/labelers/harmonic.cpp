@@ -31,13 +31,12 @@ Harmonic::Harmonic(const Solver& solver, std::span<const int> boundary, SparseVi
 
 Scores Harmonic::scores(double sigma, double tolerance, bool slopes, const Context& context) const {
   const bool weighed = mass_.power > 0;
-  Potentials potentials = solver_.at(sigma, context)
-                              ->solve({.columns = classes_, .values = targets_},
-                                      {.tolerance = tolerance,
-                                       .slopes = slopes,
-                                       .relative = weighed || tolerance > kRough,
-                                       .keep_scaled = weighed},
-                                      context);
+  Potentials potentials = solver_.at(sigma)->solve({.columns = classes_, .values = targets_},
+                                                   {.tolerance = tolerance,
+                                                    .slopes = slopes,
+                                                    .relative = weighed || tolerance > kRough,
+                                                    .keep_scaled = weighed},
+                                                   context);
   if (weighed) weigh_classes(potentials);
   const Index n = std::ssize(boundary_);
   Scores result{{n, classes_, 1.0 / classes_}, {slopes ? n : 0, classes_}};

@@ -18,7 +18,9 @@ Side isolate(const Network& network, int column, double sigma, const Context& co
     });
     for (const auto& border : stratum.borders)
       (side[border.outside] ? source : sink)[border.node] += border.weight;
-    const Side part = source_side(stratum.weights(), source, sink, context);
+    const Side part = source_side(
+        {stratum.lengths().start, stratum.lengths().target, stratum.weights<double>(context)},
+        source, sink, context);
     for (int i = 0; i < stratum.size(); ++i) side[stratum.node[i]] = part[i];
   }
   return side;

@@ -100,13 +100,13 @@ void ExactPlan::list_updates(const std::vector<int>& step_of) {
   }
 }
 
-Factor ExactPlan::factor(const Laplacian& laplacian, const Context& context) const {
+Factor<double> ExactPlan::factor(const Laplacian<double>& laplacian, const Context& context) const {
   using Run = Eigen::Map<const Eigen::ArrayXd>;
   const auto& start = steps_->start;
   const auto& target = steps_->target;
-  const SparseView links = laplacian.links;
+  const SparseView links{laplacian.start, laplacian.target, laplacian.weight};
   const int n = laplacian.size();
-  Factor result{steps_, LargeVector<double>(target.size()), std::vector<double>(n)};
+  Factor<double> result{steps_, LargeVector<double>(target.size()), std::vector<double>(n)};
   std::vector<double> column(n), pivot(n), ground(n);
   Eigen::ArrayXd gathered(n);
   for (int t = 0; t < n; ++t) {

@@ -12,7 +12,7 @@ class ExactPlan {
   // Empty if elimination would cost more than a run of preconditioned CG.
   static std::optional<ExactPlan> if_cheap(SparseView links, const Context& context);
 
-  Factor factor(const Laplacian& laplacian, const Context& context) const;
+  Factor<double> factor(const Laplacian<double>& laplacian, const Context& context) const;
 
  private:
   // Steps first..last share their last `length` targets, and all add to those entries of a column.

@@ -8,48 +8,52 @@
 namespace sigmapath {
 
 // One value for each of `Width` right-hand sides, which are solved in one pass.
-template <int Width>
-using Lanes = Eigen::Array<double, Width, 1>;
-template <int Width>
-using Block = LargeVector<Lanes<Width>>;
+template <int Width, class Real = double>
+using Lanes = Eigen::Array<Real, Width, 1>;
+template <int Width, class Real = double>
+using Block = LargeVector<Lanes<Width, Real>>;
 
 // Once a block outgrows the cache, loops fetch this many entries ahead. Rows are too short for the
 // processor to look past their ends by itself.
 inline constexpr int kLookAhead = 32;
 
-template <int Width>
-bool outgrows_cache(const Block<Width>& block) {
-  return block.size() * sizeof(Lanes<Width>) > (1 << 24);
+template <class Lane>
+bool outgrows_cache(const LargeVector<Lane>& block) {
+  return block.size() * sizeof(Lane) > (1 << 24);
 }
 
-template <int Width>
-void prefetch(const Lanes<Width>& lanes) {
-  for (int at = 0; at < Width; at += 8) Eigen::internal::prefetch(lanes.data() + at);
+template <class Lane>
+void prefetch(const Lane& lanes) {
+  for (std::size_t at = 0; at < sizeof(Lane); at += 64)
+    Eigen::internal::prefetch(lanes.data() + at / sizeof(typename Lane::Scalar));
 }
 
+template <class Real>
 struct Laplacian {
-  int size() const { return links.rows(); }
+  int size() const { return static_cast<int>(ground.size()); }
 
   // Sets out = A x, and returns x'A x.
   template <int Width>
-  Lanes<Width> apply(const Block<Width>& x, Block<Width>& out) const {
+  Lanes<Width> apply(const Block<Width, Real>& x, Block<Width, Real>& out) const {
     Lanes<Width> energy = Lanes<Width>::Zero();
-    const int fetch_end = outgrows_cache(x) ? links.start.back() - kLookAhead : 0;
+    const int fetch_end = outgrows_cache(x) ? start.back() - kLookAhead : 0;
     for (int u = 0; u < size(); ++u) {
-      const Lanes<Width> own = x[u];
-      Lanes<Width> flow = ground[u] * own;
-      for (int e = links.start[u], end = links.start[u + 1]; e < end; ++e) {
-        if (e < fetch_end) prefetch(x[links.target[e + kLookAhead]]);
-        flow += links.value[e] * (own - x[links.target[e]]);
+      const Lanes<Width, Real> own = x[u];
+      Lanes<Width, Real> flow = ground[u] * own;
+      for (int e = start[u], end = start[u + 1]; e < end; ++e) {
+        if (e < fetch_end) prefetch(x[target[e + kLookAhead]]);
+        flow += weight[e] * (own - x[target[e]]);
       }
       out[u] = flow;
-      energy += own * flow;
+      const Lanes<Width, Real> product = own * flow;
+      energy += product.template cast<double>();
     }
     return energy;
   }
 
-  SparseView links;
-  std::vector<double> ground;  // each node's total weight to fixed values
+  std::span<const int> start, target;  // of the links
+  LargeVector<Real> weight;
+  std::vector<Real> ground;  // each node's total weight to fixed values
 };
 
 }  // namespace sigmapath

@@ -12,17 +12,6 @@ namespace {
 // up for it. At small sigma that is most links.
 constexpr double kLight = 0.1;
 
-struct Edge {
-  int low, high;
-  double weight;
-};
-
-// An edge in the list of the end that goes first.
-struct Listed {
-  int other, next;
-  double weight;
-};
-
 // The neighbours of the node being eliminated, with parallel edges merged.
 class Star {
  public:
@@ -80,10 +69,21 @@ class Star {
 
 // Works in rounds. Each takes the nodes of lowest degree in index order, so memory is streamed
 // and no priority queue is needed. Edges that touch none of them wait in a flat list.
+template <class Real>
 class Eliminator {
+  struct Edge {
+    int low, high;
+    Real weight;
+  };
+  // An edge in the list of the end that goes first.
+  struct Listed {
+    int other, next;
+    Real weight;
+  };
+
  public:
-  Eliminator(const Laplacian& laplacian, std::span<const double> held_by)
-      : ground_(laplacian.ground),
+  Eliminator(const Laplacian<Real>& laplacian, std::span<const double> held_by)
+      : ground_(laplacian.ground.begin(), laplacian.ground.end()),
         degree_(laplacian.size()),
         chosen_(laplacian.size()),
         begin_(laplacian.size()),
@@ -91,16 +91,15 @@ class Eliminator {
         late_(laplacian.size(), -1),
         remaining_(laplacian.size()),
         star_(laplacian.size()) {
-    const SparseView links = laplacian.links;
     std::iota(remaining_.begin(), remaining_.end(), 0);
-    waiting_.reserve(links.target.size() / 2);
-    for (int u = 0; u < links.rows(); ++u) {
-      for (int e = links.start[u]; e < links.start[u + 1]; ++e) {
-        const int v = links.target[e];
+    waiting_.reserve(laplacian.target.size() / 2);
+    for (int u = 0; u < laplacian.size(); ++u) {
+      for (int e = laplacian.start[u]; e < laplacian.start[u + 1]; ++e) {
+        const int v = laplacian.target[e];
         if (v < u) continue;
         const double light = kLight * std::min(held_by[u], held_by[v]);
-        if (links.value[e] <= uniform() * light) continue;
-        waiting_.push_back({u, v, std::max(links.value[e], light)});
+        if (laplacian.weight[e] <= uniform() * light) continue;
+        waiting_.push_back({u, v, std::max(laplacian.weight[e], static_cast<Real>(light))});
         ++degree_[u], ++degree_[v];
       }
     }
@@ -108,7 +107,7 @@ class Eliminator {
     factor_.share.reserve(4 * waiting_.size());
   }
 
-  Factor run(const Context& context) {
+  Factor<Real> run(const Context& context) {
     while (!remaining_.empty()) {
       const std::vector<int> round = choose_round();
       list_edges(round);
@@ -157,7 +156,7 @@ class Eliminator {
     waiting_.resize(kept);
   }
 
-  void connect(int a, int b, double weight) {
+  void connect(int a, int b, Real weight) {
     const int low = std::min(a, b), high = std::max(a, b), owner = chosen_[low] ? low : high;
     ++degree_[a], ++degree_[b];
     if (!chosen_[owner]) return waiting_.push_back({low, high, weight});
@@ -182,10 +181,10 @@ class Eliminator {
     steps_.node.push_back(u);
     steps_.target.insert(steps_.target.end(), nodes_.begin(), nodes_.begin() + size);
     steps_.start.push_back(std::ssize(steps_.target));
-    factor_.inverse_pivot.push_back(inverse);
+    factor_.inverse_pivot.push_back(static_cast<Real>(inverse));
     for (int i = 0; i < size; ++i) {
       const double share = weights_[i] * inverse;
-      factor_.share.push_back(share);
+      factor_.share.push_back(static_cast<Real>(share));
       ground_[nodes_[i]] += share * ground_[u];
       if (i + 1 == size) break;
       // Join i to a heavier neighbour, drawn by weight.
@@ -194,7 +193,7 @@ class Eliminator {
       for (int span = size - j; span > 1; span -= span / 2) {
         j += heavier_[j + span / 2] > draw ? span / 2 : 0;
       }
-      connect(nodes_[i], nodes_[j], share * heavier_[i + 1]);
+      connect(nodes_[i], nodes_[j], static_cast<Real>(share * heavier_[i + 1]));
     }
   }
 
@@ -213,14 +212,20 @@ class Eliminator {
   std::vector<double> weights_, heavier_;
   std::uint64_t phase_ = 0;
   Elimination steps_;
-  Factor factor_;
+  Factor<Real> factor_;
 };
 
 }  // namespace
 
-Factor sampled_factor(const Laplacian& laplacian, std::span<const double> held_by,
-                      const Context& context) {
-  return Eliminator(laplacian, held_by).run(context);
+template <class Real>
+Factor<Real> sampled_factor(const Laplacian<Real>& laplacian, std::span<const double> held_by,
+                            const Context& context) {
+  return Eliminator<Real>(laplacian, held_by).run(context);
 }
+
+template Factor<float> sampled_factor(const Laplacian<float>&, std::span<const double>,
+                                      const Context&);
+template Factor<double> sampled_factor(const Laplacian<double>&, std::span<const double>,
+                                       const Context&);
 
 }  // namespace sigmapath

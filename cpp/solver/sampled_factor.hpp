@@ -10,7 +10,8 @@ namespace sigmapath {
 
 // Each node must have a path to the ground on which no link is lighter than its `held_by`.
 // The random stream is fixed, so equal inputs give equal factors.
-Factor sampled_factor(const Laplacian& laplacian, std::span<const double> held_by,
-                      const Context& context);
+template <class Real>
+Factor<Real> sampled_factor(const Laplacian<Real>& laplacian, std::span<const double> held_by,
+                            const Context& context);
 
 }  // namespace sigmapath

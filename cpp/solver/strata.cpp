@@ -10,6 +10,9 @@ namespace sigmapath {
 namespace {
 // The nodes between the two depths only pad the stratum, and are solved again in the next.
 constexpr double kIncludedDepth = 620, kSettledDepth = 570;
+// In float32: the deepest level, the share of nodes that may be lifted to it, the cap, and the
+// exponent that centres the weights in the type's range.
+constexpr double kRoughDepth = 55, kLiftedShare = 0.02, kRoughRigid = 9, kRoughCentre = 30;
 }  // namespace
 
 Stratum::Stratum(const Network& network, double sigma, int settled, const Context& context)
@@ -27,22 +30,72 @@ Stratum::Stratum(const Network& network, double sigma, int settled, const Contex
     cut_out();
   }
 
+  for (int u : node) depth.push_back(depth_of(u));
+}
+
+Stratum::Stratum(const Network& network, double sigma)
+    : node(network.size()),
+      network_(network),
+      sigma_(sigma),
+      settled_(0),
+      top_(network.level[network.by_level[0]]),
+      rough_(true) {
+  std::iota(node.begin(), node.end(), 0);
+  for (int u : node) depth.push_back(std::min(depth_of(u), kRoughDepth) - kRoughCentre);
+}
+
+std::optional<Stratum> Stratum::rough(const Network& network, double sigma) {
+  const auto level_at = [&](double share) {
+    return network.level[network.by_level[static_cast<Index>(share * (network.size() - 1))]];
+  };
+  if (exponent(level_at(1 - kLiftedShare), level_at(0), sigma) > kRoughDepth) return std::nullopt;
+  return Stratum(network, sigma);
+}
+
+template <class Real>
+LargeVector<Real> Stratum::weights(const Context& context) const {
   const SparseView links = lengths();
-  depth.resize(size());
-  weight_.resize(links.value.size());
-  for (int i = 0; i < size(); ++i) depth[i] = depth_of(node[i]);
-  context.ranges(size(), 8192, [&](Index begin, Index stop) {
+  LargeVector<Real> result(links.value.size());
+  const double floor_level = std::hypot(top_, sigma_ * std::sqrt(kRoughDepth));
+  context.ranges(size(), 2048, [&](Index begin, Index stop) {
+    const int first = links.start[begin];
+    std::vector<double> part(links.start[stop] - first);
     for (Index i = begin; i < stop; ++i) {
       // The ends of a link this short share their level, so the cap is symmetric.
-      const double cap = depth[i] - kRigid;
-      for (int e = links.start[i]; e < links.start[i + 1]; ++e) {
-        weight_[e] = std::max(cap, exponent(links.value[e], top_, sigma_));
+      const double cap = depth[i] - (rough_ ? kRoughRigid : kRigid), lift = rough_ * kRoughCentre;
+      for (int e = links.start[i]; e < links.start[i + 1]; ++e)
+        part[e - first] = std::max(cap, exponent(links.value[e], top_, sigma_) - lift);
+      for (int e = links.start[i]; rough_ && e < links.start[i + 1]; ++e) {
+        const double length = links.value[e], own = network_.level[i];
+        if (std::max(length, own) <= floor_level) continue;
+        // An end lies no deeper than the longer of the link and the other end's level.
+        const double deeper = std::max(own, network_.level[links.target[e]]);
+        const double relative = exponent(length, std::max(deeper, floor_level), sigma_);
+        part[e - first] =
+            relative > kRigid ? kInfinity : kRoughDepth - lift + std::max(relative, -kRoughRigid);
       }
     }
-    simd::decay(
-        std::span(weight_).subspan(links.start[begin], links.start[stop] - links.start[begin]));
+    simd::decay(part);
+    std::transform(part.begin(), part.end(), result.begin() + first,
+                   [](double weight) { return static_cast<Real>(weight); });
   });
+  return result;
 }
+
+template <class Real>
+Laplacian<Real> Stratum::laplacian(const Context& context) const {
+  std::vector<double> ground(size());
+  for_each_anchor([&](int i, int, double relative) { ground[i] += anchor_weight(i, relative); });
+  for (const Border& border : borders) ground[border.node] += border.weight;
+  for (int i = 0; !network_.shift.empty() && i < size(); ++i)
+    ground[i] += rescaled(network_.shift[node[i]]);
+  return {
+      lengths().start, lengths().target, weights<Real>(context), {ground.begin(), ground.end()}};
+}
+
+template LargeVector<double> Stratum::weights(const Context&) const;
+template Laplacian<float> Stratum::laplacian(const Context&) const;
+template Laplacian<double> Stratum::laplacian(const Context&) const;
 
 void Stratum::cut_out() {
   const Sparse& links = network_.links;

@@ -5,7 +5,10 @@
 // rescaled. Most problems are a single stratum.
 #pragma once
 
+#include <optional>
+
 #include "graph/weights.hpp"
+#include "solver/laplacian.hpp"
 #include "solver/network.hpp"
 
 namespace sigmapath {
@@ -25,13 +28,21 @@ class Stratum {
   // The strongest nodes after the first `settled` by level, which earlier strata have fixed.
   Stratum(const Network& network, double sigma, int settled, const Context& context);
 
+  // The whole network in the range of float32, for scores that only rank the classes. The few nodes
+  // that lie too deep are lifted with their edges. Empty if more than a few do.
+  static std::optional<Stratum> rough(const Network& network, double sigma);
+
   // How many nodes are settled once those down to this depth are, as far as the stratum is safe.
   int settled_after(double depth) const;
 
   int size() const { return static_cast<int>(node.size()); }
   bool is_whole() const { return size() == network_.size(); }
   SparseView lengths() const { return is_whole() ? network_.links : own_links_; }
-  SparseView weights() const { return {lengths().start, lengths().target, weight_}; }
+  template <class Real>
+  LargeVector<Real> weights(const Context& context) const;
+  // It points into this stratum.
+  template <class Real>
+  Laplacian<Real> laplacian(const Context& context) const;
   // A length's exponent relative to the level of the stratum's i-th node.
   double relative_exponent(int i, double length) const {
     return exponent(length, network_.level[node[i]], sigma_);
@@ -56,6 +67,7 @@ class Stratum {
   std::vector<Border> borders;
 
  private:
+  Stratum(const Network& network, double sigma);
   double depth_of(int u) const { return exponent(network_.level[u], top_, sigma_); }
   void cut_out();
 
@@ -64,7 +76,7 @@ class Stratum {
   int settled_;
   double top_;
   Sparse own_links_;
-  LargeVector<double> weight_;
+  bool rough_ = false;
 };
 
 }  // namespace sigmapath

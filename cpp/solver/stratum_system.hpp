@@ -16,27 +16,24 @@ struct NotConverged : std::runtime_error {
 
 enum class Method { kCheapest, kConjugateGradient };
 
+template <class Real>
 class StratumSystem {
+  static constexpr bool kRough = std::is_same_v<Real, float>;
+
  public:
-  // plan_for(stratum) points to its exact plan, or is null.
-  template <class Planner>
-  StratumSystem(const Network& network, double sigma, int settled, Planner plan_for,
-                const Context& context)
-      : stratum(network, sigma, settled, context),
-        laplacian_{stratum.weights(), std::vector<double>(stratum.size())} {
-    stratum.for_each_anchor([&](int i, int, double relative) {
-      laplacian_.ground[i] += stratum.anchor_weight(i, relative);
-    });
-    for (const auto& border : stratum.borders) laplacian_.ground[border.node] += border.weight;
-    for (int i = 0; !network.shift.empty() && i < stratum.size(); ++i)
-      laplacian_.ground[i] += stratum.rescaled(network.shift[stratum.node[i]]);
-    const auto plan = plan_for(stratum);
-    exact_ = plan != nullptr;
-    factor_ = plan ? plan->factor(laplacian_, context)
-                   : sampled_factor(laplacian_, stratum.level_weights(), context);
+  // Without a plan, it takes CG.
+  StratumSystem(Stratum part, const ExactPlan* plan, const Context& context)
+      : stratum(std::move(part)),
+        laplacian_(stratum.template laplacian<Real>(context)),
+        exact_(plan != nullptr) {
+    if constexpr (!kRough) {
+      if (plan) factor_ = plan->factor(laplacian_, context);
+    }
+    if (!plan) factor_ = sampled_factor(laplacian_, stratum.level_weights(), context);
   }
   StratumSystem(const StratumSystem&) = delete;
 
+  std::span<const Real> weights() const { return laplacian_.weight; }
   // In nanoseconds, roughly.
   double column_cost() const {
     return static_cast<double>(factor_.share.size()) * (exact_ ? 0.2 : 5);
@@ -45,23 +42,31 @@ class StratumSystem {
   // Replaces the right-hand sides by the solution, and returns the steps of CG. Lowers each
   // column's `trusted_depth` to above the nodes that were too weak for CG to steer by.
   template <int Width>
-  int solve(Block<Width>& block, Block<Width> guess, Accuracy accuracy, Lanes<Width>& trusted_depth,
-            const Context& context) const {
+  int solve(Block<Width, Real>& block, Block<Width, Real> guess, Accuracy accuracy,
+            Lanes<Width>& trusted_depth, const Context& context) const {
+    using Solver = ConjugateGradient<Width, Real>;
+    using Flags = typename Solver::Flags;
     if (exact_) return factor_.solve(block), 0;
-    ConjugateGradient<Width, Laplacian, Factor> cg(laplacian_, factor_, block, std::move(guess),
-                                                   accuracy);
-    using Flags = typename decltype(cg)::Flags;
-    Flags open = !cg.run(Flags::Constant(true), context);
-    const double slack = std::max(1.0, kAlwaysReachable / accuracy.tolerance);
-    for (int runs = 1; open.any(); ++runs) {
-      if (runs == kMostRuns) throw NotConverged("the linear solve did not reach its tolerance");
-      open = open && !cg.run(open, context);
-      Lanes<Width> failing = Lanes<Width>::Constant(kInfinity);
-      for (int i = 0; open.any() && i < stratum.size(); ++i)
-        failing = cg.passes(i, slack).select(failing, failing.min(stratum.depth[i]));
-      const Flags safe = open && failing > kSafeDepth;
-      trusted_depth = safe.select(trusted_depth.min(failing - kSafeDepth), trusted_depth);
-      open = open && !safe;
+    Solver cg(laplacian_, factor_, kRough ? std::move(block) : Block<Width, Real>(block), accuracy);
+    Flags open = Flags::Constant(true);
+    if constexpr (kRough) {
+      // A recomputed residual would be mostly rounding. What fails is left to float64.
+      trusted_depth = cg.iterate(open, context).select(trusted_depth, -kInfinity);
+    } else {
+      if (!guess.empty()) cg.start_from(std::move(guess), block);
+      const double slack = std::max(1.0, kAlwaysReachable / accuracy.tolerance);
+      for (int runs = 0; open.any(); ++runs) {
+        if (runs == kMostRuns) throw NotConverged("the linear solve did not reach its tolerance");
+        cg.iterate(open, context);
+        open = open && !cg.restart(block);
+        if (runs == 0) continue;
+        Lanes<Width> failing = Lanes<Width>::Constant(kInfinity);
+        for (int i = 0; open.any() && i < stratum.size(); ++i)
+          failing = cg.passes(i, slack).select(failing, failing.min(stratum.depth[i]));
+        const Flags safe = open && failing > kSafeDepth;
+        trusted_depth = safe.select(trusted_depth.min(failing - kSafeDepth), trusted_depth);
+        open = open && !safe;
+      }
     }
     block = cg.take_solution();
     return cg.steps();
@@ -76,9 +81,9 @@ class StratumSystem {
   // Nodes this much stronger than the strongest failing node do not feel its error.
   static constexpr double kSafeDepth = 10;
 
-  Laplacian laplacian_;
+  Laplacian<Real> laplacian_;
   bool exact_;
-  Factor factor_;
+  Factor<Real> factor_;
 };
 
 }  // namespace sigmapath

@@ -5,8 +5,9 @@
 namespace sigmapath {
 namespace {
 constexpr Index kWidestBlock = 16;
-// CG holds five blocks on each thread, so huge systems take narrower ones.
-constexpr Index kMostBlockEntries = 40'000'000;
+// CG holds four or five blocks on each thread, so huge systems take narrower ones.
+constexpr Index kMostBlockBytes = 330'000'000;
+constexpr double kRoughTolerance = 1e-5;
 
 std::shared_ptr<const ExactPlan> cheap_plan(SparseView links, Method method,
                                             const Context& context) {
@@ -20,7 +21,7 @@ Solver::Solver(Network network, Method method, const Context& context)
       method_(method),
       plan_(cheap_plan(network_.links, method, context)) {}
 
-void Solver::keep(std::span<const double> sigmas, const Context& context) const {
+void Solver::keep(std::span<const double> sigmas, double tolerance, const Context& context) const {
   {
     const std::lock_guard lock(mutex_);
     std::erase_if(kept_, [&](const auto& entry) {
@@ -30,18 +31,19 @@ void Solver::keep(std::span<const double> sigmas, const Context& context) const 
   const Index count = std::ssize(sigmas);
   context.for_work(20.0 * static_cast<double>(network_.links.target.size()))
       .each(count, [&](Index i) {
-        auto system = at(sigmas[i], context.shared_by(count));
+        auto system = at(sigmas[i]);
+        system->prepare(tolerance, context.shared_by(count));
         const std::lock_guard lock(mutex_);
         kept_[sigmas[i]] = std::move(system);
       });
 }
 
-std::shared_ptr<const System> Solver::at(double sigma, const Context& context) const {
+std::shared_ptr<const System> Solver::at(double sigma) const {
   {
     const std::lock_guard lock(mutex_);
     if (const auto found = kept_.find(sigma); found != kept_.end()) return found->second;
   }
-  return std::make_shared<System>(*this, sigma, context);
+  return std::make_shared<System>(*this, sigma);
 }
 
 std::shared_ptr<const ExactPlan> Solver::plan_for(const Stratum& stratum,
@@ -50,9 +52,10 @@ std::shared_ptr<const ExactPlan> Solver::plan_for(const Stratum& stratum,
 }
 
 // Takes `count` columns down through the strata.
-template <int Width>
+template <int Width, class Real>
 class System::BlockSolve {
-  using Lane = Lanes<Width>;
+  using Lane = Lanes<Width, Real>;
+  using Values = Block<Width, Real>;
   using Flags = Eigen::Array<bool, Width, 1>;
 
  public:
@@ -66,22 +69,34 @@ class System::BlockSolve {
         count_(count),
         result_(result) {}
 
-  // Returns the steps of CG.
-  int run(const Context& context) {
+  // Solves in one stratum of float32, and returns the columns that failed, which need `run`.
+  std::vector<Index> run_rough(const StratumSystem<Real>& part, const Context& context) {
+    Lanes<Width> trusted = Lanes<Width>::Constant(kInfinity);
+    value_ = value_load(part.stratum, Flags::Constant(true));
+    steps = part.solve(value_, {}, {request_.tolerance, request_.relative}, trusted, context);
+    write(value_, result_.value);
+    std::vector<Index> failed;
+    for (Index c = 0; c < count_; ++c) {
+      if (trusted[c] < 0) failed.push_back(first_ + c);
+    }
+    return failed;
+  }
+
+  void run(const Context& context) {
     // Each column goes its own way, so that its bits do not depend on what shares its block.
     Eigen::Array<int, Width, 1> settled;
     for (int c = 0; c < Width; ++c) settled[c] = c < count_ ? 0 : network_.size();
     for (int least = 0; least < network_.size(); least = settled.minCoeff()) {
-      const StratumSystem& part = system_.stratum_after(least, context);
+      const StratumSystem<Real>& part = system_.stratum_after(least, context);
       const Flags due = settled == least;
       Lane trusted = Lane::Constant(kInfinity);
-      Block<Width> block = value_load(part.stratum, due);
-      steps_ =
-          std::max(steps_, part.solve(block, guess(part.stratum, due),
-                                      {request_.tolerance, request_.relative}, trusted, context));
+      Values block = value_load(part.stratum, due);
+      steps =
+          std::max(steps, part.solve(block, guess(part.stratum, due),
+                                     {request_.tolerance, request_.relative}, trusted, context));
       keep(part.stratum, due, std::move(block), value_);
       if (request_.slopes) {
-        block = slope_load(part.stratum, due);
+        block = slope_load(part, due);
         part.solve(block, {}, {100 * request_.tolerance}, trusted, context);
         keep(part.stratum, due, std::move(block), slope_);
       }
@@ -91,8 +106,9 @@ class System::BlockSolve {
     }
     write(value_, result_.value);
     write(slope_, result_.slope);
-    return steps_;
   }
+
+  int steps = 0;  // of CG
 
  private:
   double faintness(Index lane) const { return result_.faintness[first_ + lane]; }
@@ -110,25 +126,25 @@ class System::BlockSolve {
   }
 
   // The pull of the nodes that are already solved.
-  Block<Width> border_load(const Stratum& stratum, const Flags& due,
-                           const Block<Width>& solved) const {
-    Block<Width> block(stratum.size(), Lane::Zero());
+  Values border_load(const Stratum& stratum, const Flags& due, const Values& solved) const {
+    Values block(stratum.size(), Lane::Zero());
     for (const auto& border : stratum.borders)
-      block[border.node] += due.select(border.weight * solved[border.outside], 0);
+      block[border.node] +=
+          due.select(static_cast<Real>(border.weight) * solved[border.outside], 0);
     return block;
   }
 
-  Block<Width> value_load(const Stratum& stratum, const Flags& due) const {
-    Block<Width> block = border_load(stratum, due, value_);
+  Values value_load(const Stratum& stratum, const Flags& due) const {
+    Values block = border_load(stratum, due, value_);
     stratum.for_each_anchor([&](int i, int number, double relative) {
       for_each_value(number, due, [&](Index c, double value) {
-        block[i][c] += value * stratum.anchor_weight(i, relative - faintness(c));
+        block[i][c] += static_cast<Real>(value * stratum.anchor_weight(i, relative - faintness(c)));
       });
     });
     for (int i = 0; load_.source.rows && i < stratum.size(); ++i) {
       const double* source = load_.source[network_.row[stratum.node[i]]] + first_;
       for (Index c = 0; c < count_; ++c) {
-        if (due[c]) block[i][c] += stratum.rescaled(source[c], faintness(c));
+        if (due[c]) block[i][c] += static_cast<Real>(stratum.rescaled(source[c], faintness(c)));
       }
     }
     return block;
@@ -136,16 +152,17 @@ class System::BlockSolve {
 
   // Differentiating a node's balance gives sum w' (f_v - f_u), with w' = 2 w d^2 / sigma^2. The
   // balance is zero, so any constant may come off d^2; taking the node's level avoids cancellation.
-  Block<Width> slope_load(const Stratum& stratum, const Flags& due) const {
-    Block<Width> block = border_load(stratum, due, slope_);
+  Values slope_load(const StratumSystem<Real>& part, const Flags& due) const {
+    const Stratum& stratum = part.stratum;
+    Values block = border_load(stratum, due, slope_);
     const auto add_link = [&](int i, int v, double length, double weight) {
       const double rate = 2 * std::max(stratum.relative_exponent(i, length), -kRigid) * weight;
       block[i] += due.select(rate * (value_[v] - value_[stratum.node[i]]), 0);
     };
-    const SparseView lengths = stratum.lengths(), weights = stratum.weights();
+    const SparseView lengths = stratum.lengths();
     for (int i = 0; i < stratum.size(); ++i) {
       for (int e = lengths.start[i]; e < lengths.start[i + 1]; ++e)
-        add_link(i, stratum.node[lengths.target[e]], lengths.value[e], weights.value[e]);
+        add_link(i, stratum.node[lengths.target[e]], lengths.value[e], part.weights()[e]);
     }
     for (const auto& border : stratum.borders)
       add_link(border.node, border.outside, border.length, border.weight);
@@ -159,8 +176,8 @@ class System::BlockSolve {
     return block;
   }
 
-  Block<Width> guess(const Stratum& stratum, const Flags& due) const {
-    Block<Width> block(load_.guess.rows ? stratum.size() : 0, Lane::Zero());
+  Values guess(const Stratum& stratum, const Flags& due) const {
+    Values block(load_.guess.rows ? stratum.size() : 0, Lane::Zero());
     Lane scale = Lane::Zero();
     for (Index c = 0; c < count_; ++c)
       scale[c] = due[c] ? std::exp(std::min(faintness(c), 600.0)) : 0;
@@ -171,20 +188,20 @@ class System::BlockSolve {
     return block;
   }
 
-  void keep(const Stratum& stratum, const Flags& due, Block<Width> block, Block<Width>& all) const {
+  void keep(const Stratum& stratum, const Flags& due, Values block, Values& all) const {
     if (all.empty() && stratum.is_whole()) return all.swap(block);
     all.resize(network_.size(), Lane::Zero());
     for (int i = 0; i < stratum.size(); ++i)
       all[stratum.node[i]] = due.select(block[i], all[stratum.node[i]]);
   }
 
-  void write(const Block<Width>& all, Table<double>& table) const {
-    Lane scale = Lane::Ones();
+  void write(const Values& all, Table<double>& table) const {
+    Lanes<Width> scale = Lanes<Width>::Ones();
     for (Index c = 0; !request_.keep_scaled && c < count_; ++c) scale[c] = std::exp(-faintness(c));
     for (Index i = 0; i < table.rows; ++i) {
       const Index node = request_.nodes.empty() ? i : request_.nodes[i];
       if (node < 0) continue;
-      const Lane row = all[node] * scale;
+      const Lanes<Width> row = all[node].template cast<double>() * scale;
       std::copy_n(row.data(), std::min<Index>(count_, Width), table[i] + first_);
     }
   }
@@ -195,20 +212,30 @@ class System::BlockSolve {
   const Request& request_;
   Index first_, count_;
   Potentials& result_;
-  Block<Width> value_, slope_;
-  int steps_ = 0;
+  Values value_, slope_;
 };
 
-System::System(const Solver& solver, double sigma, const Context& context)
-    : solver_(solver), sigma_(sigma) {
-  if (solver.network().size() > 0) stratum_after(0, context);
+void System::prepare(double tolerance, const Context& context) const {
+  if (solver_.network().size() > 0 && !rough(tolerance, context)) stratum_after(0, context);
 }
 
-const StratumSystem& System::stratum_after(int settled, const Context& context) const {
+const StratumSystem<float>* System::rough(double tolerance, const Context& context) const {
+  const Network& network = solver_.network();
+  if (tolerance < kRoughTolerance || solver_.is_exact() || !network.shift.empty()) return nullptr;
   const std::lock_guard lock(mutex_);
-  const auto planner = [&](const Stratum& stratum) { return solver_.plan_for(stratum, context); };
-  return strata_.try_emplace(settled, solver_.network(), sigma_, settled, planner, context)
-      .first->second;
+  if (!rough_) {
+    if (auto stratum = Stratum::rough(network, sigma_))
+      rough_.emplace(std::move(*stratum), nullptr, context);
+  }
+  return rough_ ? &*rough_ : nullptr;
+}
+
+const StratumSystem<double>& System::stratum_after(int settled, const Context& context) const {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = strata_.find(settled); found != strata_.end()) return found->second;
+  Stratum stratum(solver_.network(), sigma_, settled, context);
+  const auto plan = solver_.plan_for(stratum, context);
+  return strata_.try_emplace(settled, std::move(stratum), plan.get(), context).first->second;
 }
 
 // Each column's strongest anchor, relative to the level of the node that it pulls on.
@@ -235,24 +262,36 @@ Potentials System::solve(const Load& load, const Request& request, const Context
       {request.slopes ? rows : 0, columns},
       request.relative && !load.source.rows ? faintness(load) : std::vector<double>(columns)};
   if (size == 0) return result;
-  const Context workers =
-      context.for_work(stratum_after(0, context).column_cost() * static_cast<double>(columns));
-  const Index threads = workers.threads();
-  const auto widest = static_cast<Index>(
-      std::bit_floor<std::size_t>(std::clamp<Index>(kMostBlockEntries / size, 2, kWidestBlock)));
+  const bool plain = !request.slopes && !load.source.rows && !load.guess.rows;
+  const StratumSystem<float>* quick = plain ? rough(request.tolerance, context) : nullptr;
+  const double cost = quick ? quick->column_cost() : stratum_after(0, context).column_cost();
+  const Context workers = context.for_work(cost * static_cast<double>(columns));
+  const Index threads = workers.threads(), fitting = kMostBlockBytes / size / (quick ? 4 : 8);
+  const auto widest =
+      static_cast<Index>(std::bit_floor<std::size_t>(std::clamp<Index>(fitting, 2, kWidestBlock)));
   const Index blocks = (columns + widest - 1) / widest;
   const Index parts = std::min(columns, (blocks + threads - 1) / threads * threads);
   std::vector<int> steps(parts + 1);
   workers.each(parts, [&](Index part) {
-    const Index first = part * columns / parts, count = (part + 1) * columns / parts - first;
-    const auto run = [&]<int Width>() {
-      return BlockSolve<Width>(*this, load, request, first, count, result).run(context.serial());
+    const auto run = [&]<int Width>(Index first, Index count) {
+      BlockSolve<Width, double> block(*this, load, request, first, count, result);
+      block.run(context.serial());
+      steps[part] = std::max(steps[part], block.steps);
     };
-    steps[part] = count == 1   ? run.template operator()<1>()
-                  : count == 2 ? run.template operator()<2>()
-                  : count <= 4 ? run.template operator()<4>()
-                  : count <= 8 ? run.template operator()<8>()
-                               : run.template operator()<kWidestBlock>();
+    const Index first = part * columns / parts, count = (part + 1) * columns / parts - first;
+    const auto run_rough = [&]<int Width>() {
+      BlockSolve<Width, float> block(*this, load, request, first, count, result);
+      for (Index column : block.run_rough(*quick, context.serial()))
+        run.template operator()<1>(column, 1);
+      steps[part] = std::max(steps[part], block.steps);
+    };
+    if (quick && count <= 8) return run_rough.template operator()<8>();
+    if (quick) return run_rough.template operator()<kWidestBlock>();
+    if (count == 1) return run.template operator()<1>(first, count);
+    if (count == 2) return run.template operator()<2>(first, count);
+    if (count <= 4) return run.template operator()<4>(first, count);
+    if (count <= 8) return run.template operator()<8>(first, count);
+    run.template operator()<kWidestBlock>(first, count);
   });
   result.steps = *std::max_element(steps.begin(), steps.end());
   return result;

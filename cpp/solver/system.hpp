@@ -16,10 +16,12 @@ class Solver {
   Solver(Network network, Method method, const Context& context);
 
   const Network& network() const { return network_; }
-  // Factors these systems side by side, and keeps them in place of any kept before.
-  void keep(std::span<const double> sigmas, const Context& context) const;
+  // Factors these systems side by side for solves to this tolerance, and keeps them in place of any
+  // kept before.
+  void keep(std::span<const double> sigmas, double tolerance, const Context& context) const;
   // A kept system, or a new one.
-  std::shared_ptr<const System> at(double sigma, const Context& context) const;
+  std::shared_ptr<const System> at(double sigma) const;
+  bool is_exact() const { return plan_ != nullptr; }
   // Null where CG is to be used.
   std::shared_ptr<const ExactPlan> plan_for(const Stratum& stratum, const Context& context) const;
 
@@ -59,21 +61,27 @@ struct Potentials {
 class System {
  public:
   // The solver must outlive this.
-  System(const Solver& solver, double sigma, const Context& context);
+  System(const Solver& solver, double sigma) : solver_(solver), sigma_(sigma) {}
+
+  // Factors now what a solve to this tolerance would.
+  void prepare(double tolerance, const Context& context) const;
 
   // Columns pass through in blocks, so memory does not grow with their number.
   Potentials solve(const Load& load, const Request& request, const Context& context) const;
 
  private:
-  template <int Width>
+  template <int Width, class Real>
   class BlockSolve;
-  const StratumSystem& stratum_after(int settled, const Context& context) const;
+  // Null unless float32 is good enough, and quicker.
+  const StratumSystem<float>* rough(double tolerance, const Context& context) const;
+  const StratumSystem<double>& stratum_after(int settled, const Context& context) const;
   std::vector<double> faintness(const Load& load) const;
 
   const Solver& solver_;
   double sigma_;
   mutable std::mutex mutex_;
-  mutable std::map<int, StratumSystem> strata_;
+  mutable std::map<int, StratumSystem<double>> strata_;
+  mutable std::optional<StratumSystem<float>> rough_;
 };
 
 }  // namespace sigmapath

@@ -127,7 +127,7 @@ class Laplacian:
             self._shift / self._unit,
             solver,
         )
-        self._system.core.keep([1.0], self._threads)
+        self._system.core.keep([1.0], TIE_TOLERANCE, self._threads)
         self.degrees: Floats = self._weights.sum(axis=1)
         self.reached: Bools = self._system.place >= 0
         self.reached[self._system.open_rows] = True

@@ -16,6 +16,7 @@ from sigmapath._selection.prior import read_prior
 from sigmapath._types import Values
 
 _HELD_OUT_TOLERANCE = 1e-2  # relative; the scores only rank the classes
+_MOST_KEPT_EDGES = 2**27  # in factors that are built side by side
 _WIDEST_SOLVE = 64  # columns; more are solved fold by fold, which bounds the memory
 
 
@@ -71,7 +72,8 @@ class _HarmonicScorer(CoreScorer):
         )
 
     def prepare(self, sigmas: list[float]) -> None:
-        self._system.core.keep(sigmas, self.threads)
+        affordable = len(sigmas) == 1 or len(sigmas) * self.graph.edges.nnz < _MOST_KEPT_EDGES
+        self._system.core.keep(sigmas if affordable else [], _HELD_OUT_TOLERANCE, self.threads)
 
     def held_out(self, sigma: float) -> HeldOut:
         """Each label's current into the other folds' labels, summed by class.
