@@ -6,7 +6,8 @@ from scipy import optimize, sparse
 import oracles
 from checks import assert_curve_is_exact
 from problems import digits
-from sigmapath import Harmonic, Instance, LossCurve, neighbor_graph
+from sigmapath import Harmonic, Instance, KnownLabels, LossCurve, neighbor_graph
+from sigmapath._inputs.labels import read_labels
 
 
 def harmonic_oracle(lengths, y, class_mass=0, unbounded=False):
@@ -100,6 +101,16 @@ def test_six_decades_with_flat_stretches(solver):
     assert_curve_is_exact(curve, oracle, y, truth, scan=100)
     assert task.feedback_set(1e-3, (1e-3, 1e3)).high == pytest.approx(curve.edges[1], rel=1e-6)
     assert task.feedback_set(1e3, (1e-3, 1e3)).low == pytest.approx(curve.edges[-2], rel=1e-6)
+
+
+def test_factoring_many_sigma_at_once_changes_no_bit():
+    X, y, _ = digits(300, (1, 8, 9))
+    graph = neighbor_graph(X, 6)
+    scorer = Harmonic().bind(graph, KnownLabels.on(graph, read_labels(y, 300, -1)), 1)
+    sigmas = np.geomspace(0.01, 2, 11).tolist()
+    alone = [scorer.scores(sigma) for sigma in sigmas]
+    scorer.prepare(sigmas)
+    assert_array_equal([scorer.scores(sigma) for sigma in sigmas], alone)
 
 
 def test_every_row_labelled_or_one_class():

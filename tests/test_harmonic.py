@@ -5,7 +5,8 @@ from scipy import sparse
 
 import oracles
 from problems import FAMILIES, digits, hard, sigma_for_span
-from sigmapath import Harmonic, Instance, Laplacian, NotConverged, neighbor_graph
+from sigmapath import Harmonic, Instance, KnownLabels, Laplacian, NotConverged, neighbor_graph
+from sigmapath._inputs.labels import read_labels
 
 # Where long double is only double, the oracle cannot hold the widest spans of weights.
 EXTENDED = np.finfo(np.longdouble).maxexp > 1024
@@ -71,6 +72,20 @@ def test_weights_far_past_any_float(solver, family, decades):
             rtol=0,
             atol=1e-6,
         )
+
+
+@needs_extended
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("decades", [5, 20, 40, 250])
+def test_rough_scores_are_right_enough_to_rank(family, decades):
+    """At this tolerance, CG runs in float32 where the weights allow."""
+    X, y = hard(family, 400, 3, np.random.default_rng(decades))
+    graph = neighbor_graph(X, 6)
+    sigma = sigma_for_span(graph, decades)
+    labels = KnownLabels.on(graph, read_labels(y, 400, -1))
+    scores = Harmonic(solver="cg").bind(graph, labels, 1).scores(sigma, 1e-5)
+    wrong = np.abs(scores - oracles.harmonic(oracles.dense(graph.distances), y, sigma)).max(axis=1)
+    assert np.quantile(wrong, 0.97) < 2e-3
 
 
 def test_derivatives_across_strata(solver):

@@ -37,6 +37,11 @@ Table<T> to_table(const Array<T>& array) {
   return result;
 }
 
+struct HeldMincut : Csr, Mincut {
+  HeldMincut(const py::object& graph, const Array<int>& labels, int classes)
+      : Csr(graph), Mincut(view(), flat(labels), classes) {}
+};
+
 void bind_chebyshev(py::module_& module) {
   module.def("chebyshev_points", [](int degree) {
     std::vector<double> points;
@@ -103,14 +108,9 @@ void bind_labelers(py::module_& module) {
         });
       }));
 
-  py::class_<Mincut, Labeler>(module, "Mincut", py::module_local())
-      .def(py::init([](const py::object& graph, const Array<int>& labels, int classes) {
-        const Csr edges(graph);
-        return released(1, [&](const Context& context) {
-          return std::make_unique<Mincut>(edges.view(), flat(labels), classes, context);
-        });
-      }))
-      .def("trace", &trace<Mincut>);
+  py::class_<HeldMincut, Labeler>(module, "Mincut", py::module_local(), py::multiple_inheritance())
+      .def(py::init<const py::object&, const Array<int>&, int>())
+      .def("trace", &trace<HeldMincut>);
 
   module.def("extend",
              [](const Array<int>& start, const Array<int>& target, const Array<double>& length,

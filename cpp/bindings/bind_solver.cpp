@@ -30,9 +30,9 @@ void bind_solver(py::module_& module) {
 
   py::class_<Solver>(module, "Solver", py::module_local())
       .def(py::init([](const py::object& graph, const Array<int>& boundary,
-                       const Array<double>& shift, Method method) {
+                       const Array<double>& shift, Method method, int threads) {
         const Csr edges(graph);
-        return released(1, [&](const Context& context) {
+        return released(threads, [&](const Context& context) {
           return std::make_unique<Solver>(
               Network(edges.view(), flat(boundary), {flat(shift)}, context), method, context);
         });

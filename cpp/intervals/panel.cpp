@@ -89,8 +89,8 @@ class Panel::PointReader {
 Panel::Panel(const SmoothLabeler& labeler, double low, double high)
     : labeler_(labeler), low_(low), high_(high) {}
 
-std::vector<double> Panel::solve(double at, const Context& context) const {
-  const Table<double> value = labeler_.scores(std::exp(at), kTieTolerance, false, context).value;
+std::vector<double> Panel::solve(double sigma, const Context& context) const {
+  const Table<double> value = labeler_.scores(sigma, kTieTolerance, false, context).value;
   std::vector<double> open(labeler_.open_rows().size() * value.cols);
   auto out = open.begin();
   for (int u : labeler_.open_rows()) out = std::copy_n(value[u], value.cols, out);
@@ -108,11 +108,15 @@ void Panel::refine(const Context& context) {
       samples[j] = std::move(samples_[j / 2]);
     }
   }
-  context.each(std::ssize(missing), [&](Index i) {
-    const int j = missing[i];
-    const double at = j == 0 ? low_ : j == finer ? high_ : position(chebyshev::point(j, finer));
-    samples[j] = solve(at, context.serial());
-  });
+  std::vector<double> sigmas;
+  for (int j : missing)
+    sigmas.push_back(std::exp(j == 0       ? low_
+                              : j == finer ? high_
+                                           : position(chebyshev::point(j, finer))));
+  labeler_.prepare(sigmas, context);
+  context.each(std::ssize(missing),
+               [&](Index i) { samples[missing[i]] = solve(sigmas[i], context.serial()); });
+  labeler_.prepare({}, context);
   samples_ = std::move(samples);
   solves_ += std::ssize(missing);
 }
@@ -160,7 +164,7 @@ double Panel::check(const Context& context) {
   // Halfway between two points near the middle, where they lie farthest apart.
   const double x = chebyshev::point(degree() / 2 - 0.5, degree());
   const Eigen::VectorXd weights = chebyshev::weights(x, degree());
-  std::vector<double> error = solve(position(x), context);
+  std::vector<double> error = solve(std::exp(position(x)), context);
   ++solves_;
   for (int j = 0; j <= degree(); ++j) {
     for (std::size_t i = 0; i < error.size(); ++i) error[i] -= weights[j] * samples_[j][i];

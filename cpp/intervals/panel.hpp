@@ -29,7 +29,7 @@ class Panel {
  private:
   class PointReader;
   double position(double x) const { return (low_ + high_) / 2 + x * (high_ - low_) / 2; }
-  std::vector<double> solve(double at, const Context& context) const;
+  std::vector<double> solve(double sigma, const Context& context) const;
 
   const SmoothLabeler& labeler_;
   double low_, high_;

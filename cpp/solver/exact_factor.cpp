@@ -100,48 +100,91 @@ void ExactPlan::list_updates(const std::vector<int>& step_of) {
   }
 }
 
-Factor<double> ExactPlan::factor(const Laplacian<double>& laplacian, const Context& context) const {
-  using Run = Eigen::Map<const Eigen::ArrayXd>;
+template <class Entry, class Weight, class Ground>
+void ExactPlan::eliminate(const Laplacian<double>& pattern, Weight link_weight, Ground own_ground,
+                          LargeVector<Entry>& share, LargeVector<Entry>& pivot,
+                          const Context& context) const {
   const auto& start = steps_->start;
   const auto& target = steps_->target;
-  const SparseView links{laplacian.start, laplacian.target, laplacian.weight};
-  const int n = laplacian.size();
-  Factor<double> result{steps_, LargeVector<double>(target.size()), std::vector<double>(n)};
-  std::vector<double> column(n), pivot(n), ground(n);
-  Eigen::ArrayXd gathered(n);
+  const int n = pattern.size();
+  const Entry zero = own_ground(0) * 0.0;
+  share.resize(target.size());
+  pivot.resize(n);
+  LargeVector<Entry> column(n, zero), ground(n), gathered(n);
   for (int t = 0; t < n; ++t) {
     if (t % 64 == 63) context.checkpoint();
     const int u = steps_->node[t];
-    for (int e = links.start[u]; e < links.start[u + 1]; ++e)
-      column[links.target[e]] = links.value[e];
-    double total = laplacian.ground[u];
-    for (const auto& [first, last, length] : updates_[t]) {
-      const auto tail = [&, length = length](int s) {
-        return result.share.data() + start[s + 1] - length;
-      };
-      const auto weight = [&](int s) { return tail(s)[-1] * pivot[s]; };
-      const int* rows = target.data() + start[last + 1] - length;
-      for (int s = first; s <= last; ++s) total += tail(s)[-1] * ground[s];
-      if (first == last) {
-        const double scale = weight(first), *shares = tail(first);
+    for (int e = pattern.start[u]; e < pattern.start[u + 1]; ++e)
+      column[pattern.target[e]] = link_weight(e);
+    Entry total = own_ground(u);
+    for (const Update update : updates_[t]) {
+      const int length = update.length;
+      const auto tail = [&](int s) { return share.data() + start[s + 1] - length; };
+      const auto weight = [&](int s) -> Entry { return tail(s)[-1] * pivot[s]; };
+      const int* rows = target.data() + start[update.last + 1] - length;
+      for (int s = update.first; s <= update.last; ++s) total += tail(s)[-1] * ground[s];
+      if (update.first == update.last) {
+        const Entry scale = weight(update.first), *shares = tail(update.first);
         for (int i = 0; i < length; ++i) column[rows[i]] += scale * shares[i];
         continue;
       }
-      const auto term = [&, length = length](int s) { return weight(s) * Run(tail(s), length); };
-      auto sum = gathered.head(length);
-      sum = term(first) + term(first + 1);
-      int s = first + 2;
-      for (; s + 3 <= last; s += 4) sum += (term(s) + term(s + 1)) + (term(s + 2) + term(s + 3));
-      for (; s <= last; ++s) sum += term(s);
+      Entry* __restrict sum = gathered.data();
+      int s = update.first;
+      const Entry first_scale = weight(s), second_scale = weight(s + 1);
+      const Entry *first = tail(s), *second = tail(s + 1);
+      for (int i = 0; i < length; ++i) sum[i] = first_scale * first[i] + second_scale * second[i];
+      for (s += 2; s + 3 <= update.last; s += 4) {
+        const Entry p = weight(s), q = weight(s + 1), r = weight(s + 2), w = weight(s + 3);
+        const Entry *a = tail(s), *b = tail(s + 1), *c = tail(s + 2), *d = tail(s + 3);
+        for (int i = 0; i < length; ++i) sum[i] += (p * a[i] + q * b[i]) + (r * c[i] + w * d[i]);
+      }
+      for (; s <= update.last; ++s) {
+        const Entry scale = weight(s), *shares = tail(s);
+        for (int i = 0; i < length; ++i) sum[i] += scale * shares[i];
+      }
       for (int i = 0; i < length; ++i) column[rows[i]] += sum[i];
     }
     ground[t] = total;
-    for (Index e = start[t]; e < start[t + 1]; ++e) {
-      total += result.share[e] = std::exchange(column[target[e]], 0.0);
-    }
+    for (Index e = start[t]; e < start[t + 1]; ++e)
+      total += share[e] = std::exchange(column[target[e]], zero);
     pivot[t] = total;
-    const double inverse = result.inverse_pivot[t] = 1 / total;
-    for (Index e = start[t]; e < start[t + 1]; ++e) result.share[e] *= inverse;
+    const Entry inverse = 1.0 / total;
+    for (Index e = start[t]; e < start[t + 1]; ++e) share[e] *= inverse;
+  }
+}
+
+Factor<double> ExactPlan::factor(const Laplacian<double>& laplacian, const Context& context) const {
+  Factor<double> result{steps_, {}, {}};
+  LargeVector<double> pivot;
+  eliminate(
+      laplacian, [&](int e) { return laplacian.weight[e]; },
+      [&](int u) { return laplacian.ground[u]; }, result.share, pivot, context);
+  for (double value : pivot) result.inverse_pivot.push_back(1 / value);
+  return result;
+}
+
+std::vector<Factor<double>> ExactPlan::factor(std::span<const Laplacian<double>> laplacians,
+                                              const Context& context) const {
+  using Entry = Lanes<kTogether>;
+  const Index count = std::ssize(laplacians);
+  const auto across = [&](auto read) {
+    Entry entry;
+    for (Index lane = 0; lane < kTogether; ++lane)
+      entry[lane] = read(laplacians[std::min(lane, count - 1)]);
+    return entry;
+  };
+  LargeVector<Entry> share, pivot;
+  eliminate(
+      laplacians[0], [&](int e) { return across([&](const auto& one) { return one.weight[e]; }); },
+      [&](int u) { return across([&](const auto& one) { return one.ground[u]; }); }, share, pivot,
+      context);
+  std::vector<Factor<double>> result(
+      count, {steps_, LargeVector<double>(share.size()), std::vector<double>(pivot.size())});
+  for (std::size_t e = 0; e < share.size(); ++e) {
+    for (Index lane = 0; lane < count; ++lane) result[lane].share[e] = share[e][lane];
+  }
+  for (std::size_t t = 0; t < pivot.size(); ++t) {
+    for (Index lane = 0; lane < count; ++lane) result[lane].inverse_pivot[t] = 1 / pivot[t][lane];
   }
   return result;
 }

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "solver/frontier.hpp"
+#include "solver/levels.hpp"
 
 namespace sigmapath {
 namespace {
@@ -41,30 +41,55 @@ std::vector<int> local_order(SparseView graph, std::vector<std::int8_t> placed_n
 Network::Network(SparseView graph, std::span<const int> boundary, std::span<const double> diagonal,
                  const Context& context) {
   const int n = graph.rows();
-  const auto is_fixed = [&](int u) { return boundary[u] >= 0; };
   std::vector<std::int8_t> placed_neighbors(n);
   std::vector<int> seeds;
+  double largest_shift = 0;
   for (int u = 0; u < n; ++u) {
-    if (is_fixed(u)) {
+    if (boundary[u] >= 0) {
       placed_neighbors[u] = -1;
       seeds.insert(seeds.end(), graph.target.begin() + graph.start[u],
                    graph.target.begin() + graph.start[u + 1]);
     } else if (!diagonal.empty() && diagonal[u] > 0) {
       seeds.push_back(u);
+      largest_shift = std::max(largest_shift, diagonal[u]);
     }
   }
-  row = local_order(graph, std::move(placed_neighbors), std::move(seeds), context);
-  if (!diagonal.empty() && !row.empty()) {
-    for (int u : row) shift.push_back(diagonal[u]);
-    if (const double largest = *std::max_element(shift.begin(), shift.end()); largest > 0)
-      shift_unit = std::clamp(largest, 1e-6, 1.0);
-  }
+  if (largest_shift > 0) shift_unit = std::clamp(largest_shift, 1e-6, 1.0);
 
-  std::vector<int> node(n, -1);
-  for (int i = 0; i < std::ssize(row); ++i) node[row[i]] = i;
+  // The levels are found on the graph itself, while the other thread orders and copies it.
+  std::vector<int> node(n, -1), rows_by_level;
+  std::vector<double> row_level(n, kInfinity);
+  context.for_work(10.0 * static_cast<double>(graph.target.size())).each(2, [&](Index task) {
+    if (task == 0) {
+      row = local_order(graph, std::move(placed_neighbors), std::move(seeds), context);
+      for (int i = 0; i < std::ssize(row); ++i) node[row[i]] = i;
+      return copy_edges(graph, boundary, node, context);
+    }
+    for (int u = 0; u < n; ++u) {
+      if (boundary[u] >= 0) {
+        row_level[u] = 0;
+      } else if (largest_shift > 0 && diagonal[u] > 0) {
+        row_level[u] = std::sqrt(std::max(0.0, -std::log(diagonal[u] / shift_unit)));
+      }
+    }
+    rows_by_level = lower_levels(graph, row_level, context);
+  });
+  for (int u : row) {
+    level.push_back(row_level[u]);
+    if (largest_shift > 0) shift.push_back(diagonal[u]);
+  }
+  for (int u : rows_by_level) {
+    if (node[u] >= 0) by_level.push_back(node[u]);
+  }
+  rank_levels();
+}
+
+void Network::copy_edges(SparseView graph, std::span<const int> boundary,
+                         const std::vector<int>& node, const Context& context) {
+  const int n = graph.rows();
   std::vector<int> fixed_neighbors(n);
   for (int u = 0; u < n; ++u) {
-    if (!is_fixed(u)) continue;
+    if (boundary[u] < 0) continue;
     for (int e = graph.start[u]; e < graph.start[u + 1]; ++e) ++fixed_neighbors[graph.target[e]];
   }
   for (int u : row) {
@@ -90,43 +115,19 @@ Network::Network(SparseView graph, std::span<const int> boundary, std::span<cons
     }
     anchors.end_row();
   }
-  find_levels(context);
 }
 
 void Network::find_levels(const Context& context) {
-  Frontier frontier(level);
   level.assign(size(), kInfinity);
-  by_level.clear();
   for (int u = 0; u < size(); ++u) {
-    for (int e = anchors.start[u]; e < anchors.start[u + 1]; ++e) {
+    for (int e = anchors.start[u]; e < anchors.start[u + 1]; ++e)
       level[u] = std::min(level[u], anchors.value[e]);
-    }
-    if (!shift.empty() && shift[u] > 0) {
-      const double depth = std::max(0.0, -std::log(shift[u] / shift_unit));
-      level[u] = std::min(level[u], std::sqrt(depth));
-    }
-    if (level[u] < kInfinity) frontier.push(u);
   }
-  while (std::ssize(by_level) < size()) {
-    const auto [current, first] = frontier.pop();
-    // Whatever shorter links reach shares this level and skips the heap.
-    Index at = std::ssize(by_level);
-    for (by_level.push_back(first); at < std::ssize(by_level); ++at) {
-      context.checkpoint(at);
-      const int u = by_level[at];
-      for (int e = links.start[u]; e < links.start[u + 1]; ++e) {
-        const int v = links.target[e];
-        const double reached = std::max(current, links.value[e]);
-        if (reached >= level[v]) continue;
-        level[v] = reached;
-        if (reached == current) {
-          by_level.push_back(v);
-        } else {
-          frontier.push(v);
-        }
-      }
-    }
-  }
+  by_level = lower_levels(links, level, context);
+  rank_levels();
+}
+
+void Network::rank_levels() {
   rank.resize(size());
   for (int at = 0; at < size(); ++at) rank[by_level[at]] = at;
 }

@@ -15,7 +15,7 @@ struct Network {
           const Context& context);
 
   int size() const { return links.rows(); }
-  // Recomputes `level`, `by_level` and `rank` from the lengths.
+  // Recomputes `level`, `by_level` and `rank` from the lengths, for a network with no shift.
   void find_levels(const Context& context);
 
   std::vector<int> row;       // each node's row in the graph
@@ -24,10 +24,13 @@ struct Network {
   std::vector<double> shift;  // by node; empty if there is none
   // A shift counts towards a node's level as an edge that has its weight over `shift_unit`.
   double shift_unit = 1;
-  // The least, over paths to an anchor, of the path's longest edge. Its weight bounds the current
-  // near the node, and so tells which edges there are negligible and which are as good as rigid.
-  std::vector<double> level;
+  std::vector<double> level;        // see levels.hpp
   std::vector<int> by_level, rank;  // each is the other's inverse
+
+ private:
+  void copy_edges(SparseView graph, std::span<const int> boundary, const std::vector<int>& node,
+                  const Context& context);
+  void rank_levels();
 };
 
 }  // namespace sigmapath

@@ -22,7 +22,12 @@ class Dirichlet:
     """A graph's Laplacian with some rows fixed, at any σ. It trusts its arguments."""
 
     def __init__(
-        self, edges: Csr, boundary: Ints, shift: Floats | None = None, solver: str = "auto"
+        self,
+        edges: Csr,
+        boundary: Ints,
+        shift: Floats | None = None,
+        solver: str = "auto",
+        threads: int = 1,
     ) -> None:
         """`boundary` lists distinct rows. With a `shift`, σ must be 1."""
         one_of(solver, "solver", ("auto", "cg"))
@@ -30,7 +35,9 @@ class Dirichlet:
         self.place = np.full(edges.shape[0], -1, dtype=np.int32)  # on the boundary
         self.place[boundary] = np.arange(len(boundary))
         diagonal = np.empty(0) if shift is None else shift
-        self.core = _core.Solver(edges, self.place, diagonal, getattr(_core.Method, solver))
+        self.core = _core.Solver(
+            edges, self.place, diagonal, getattr(_core.Method, solver), threads
+        )
         self.open_rows = self.core.open_rows()
         self._node = np.full(edges.shape[0], -1, dtype=np.int32)
         self._node[self.open_rows] = np.arange(len(self.open_rows))
@@ -126,6 +133,7 @@ class Laplacian:
             rows.astype(np.intp),
             self._shift / self._unit,
             solver,
+            self._threads,
         )
         self._system.core.keep([1.0], TIE_TOLERANCE, self._threads)
         self.degrees: Floats = self._weights.sum(axis=1)

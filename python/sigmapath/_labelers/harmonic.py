@@ -66,7 +66,7 @@ class _HarmonicScorer(CoreScorer):
             else read_prior(labeler.class_prior, labels.classes)
         )
         rows, targets = boundary_values(labels, labels.codes, classes)
-        self._system = system = Dirichlet(graph.edges, rows, solver=labeler.solver)
+        self._system = system = Dirichlet(graph.edges, rows, solver=labeler.solver, threads=threads)
         self.core = _core.Harmonic(
             system.core, system.place, targets, classes, float(labeler.class_mass), prior.tolist()
         )
