@@ -65,7 +65,7 @@ def walk_shares(
     copies = graph.duplicate_of[labelled] == graph.duplicate_of[node]
     if copies.any():
         return copies / copies.sum()
-    system = Dirichlet(graph.edges, labelled)
+    system = Dirichlet(graph.edges, labelled, threads=threads)
     if node not in system.open_rows:
         return np.zeros(len(labelled))
     # The Laplacian is symmetric, so a current into the node leaves by each label in its share.
@@ -83,7 +83,7 @@ def walk_shares(
 
 def _shares_by_groups(system: Dirichlet, node: int, sigma: float, threads: int) -> Floats:
     """Where weights underflow, so does a current. Few labels matter then: search for them."""
-    system.core.keep([sigma], threads)
+    system.core.keep([sigma], _TOLERANCE, threads)
     count = len(system.boundary)
     live, size = np.arange(count), count
     while True:
