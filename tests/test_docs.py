@@ -52,4 +52,17 @@ def test_docstring_examples():
 
 def test_the_reference_names_everything_public():
     reference = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in sigmapath.__all__ if f"`{name}" not in reference] == []
+    assert [name for name in sigmapath.__all__ if not re.search(rf"`{name}[`(]", reference)] == []
+
+
+def test_the_architecture_page_lists_the_folders_in_the_order_of_their_layers():
+    listed = re.findall(
+        r"^\| `((?:cpp|python)/\S+)/`", (ROOT / "DEVELOPERS.md").read_text("utf-8"), re.M
+    )
+    folders = [*ROOT.glob("cpp/*/"), *ROOT.glob("python/sigmapath/_[a-z]*/")]
+    assert set(listed) == {path.relative_to(ROOT).as_posix() for path in folders if path.is_dir()}
+    layers = re.search(
+        r"^layers = \[(.*?)\]", (ROOT / "pyproject.toml").read_text("utf-8"), re.M | re.S
+    )[1]
+    python = [folder.rpartition("/")[2] for folder in listed if folder.startswith("python")]
+    assert python == re.findall(r"_[a-z]+", layers)[: len(python)]

@@ -96,37 +96,38 @@ void neighbours(double limit, const Context& context) {
 
 void solver(double limit, const Context& context) {
   const Sparse graph = graph_of(cloud(70000, 45, 0.9), 10, context);
-  const Network network(graph, first_rows_labelled(70000, 100, 10), 10, std::nullopt, context);
-  Stratum stratum(network, 0.5);
-  stratum.next(context);
-  Laplacian laplacian{stratum.weights(), std::vector<double>(stratum.size())};
+  const Network network(graph, first_rows_labelled(70000, 100, 10), 10, {}, context);
+  const Stratum stratum(network, 0.5, 0, context);
+  const auto laplacian = stratum.laplacian<double>(context);
   Block<8> rhs(stratum.size(), Lanes<8>::Zero());
   stratum.for_each_anchor([&](int i, int column, double relative) {
-    laplacian.ground[i] += stratum.anchor_weight(i, relative);
     rhs[i][column % 8] += stratum.anchor_weight(i, relative);
   });
-  Factor factor;
+  Factor<double> factor;
   const double factoring = seconds("sampled factor, 70,000 nodes", [&] {
     factor = sampled_factor(laplacian, stratum.level_weights(), context);
   });
-  const double links = static_cast<double>(laplacian.links.value.size()),
+  const double links = static_cast<double>(laplacian.weight.size()),
                entries = static_cast<double>(factor.share.size());
   // Each entry is read as an edge and written to the factor, and a sampled edge is written.
   rate(44 * entries / factoring, limit, "GB/s");
   int steps = 0;
   const double solving = seconds("CG to 5e-8, 8 columns", [&] {
-    ConjugateGradient<8, Laplacian, Factor> cg(laplacian, factor, rhs, {5e-8});
-    cg.run(context);
+    ConjugateGradient<8> cg(laplacian, factor, rhs, {5e-8});
+    cg.iterate(decltype(cg)::Flags::Constant(true), context);
+    cg.restart(rhs);
     steps = cg.steps() + 2;
   });
-  // The matrices stream once a step, and the vectors thirteen times. Gathers are not counted.
-  rate(steps * (12 * (links + 2 * entries) + 13.0 * 64 * stratum.size()) / solving, limit, "GB/s");
+  // The matrices stream once a step, and the vectors twelve times. Gathers are not counted.
+  rate(steps * (12 * (links + 2 * entries) + 12.0 * 64 * stratum.size()) / solving, limit, "GB/s");
   std::printf("  %d passes; %.2f factor entries an edge\n", steps, 2 * entries / links);
 }
 
 void interval_search(const Context& context) {
-  const Harmonic labeler(graph_of(cloud(500, 45, 0.9), 6, context), first_rows_labelled(500, 10, 2),
-                         2, {}, true, context);
+  const std::vector<int> labels = first_rows_labelled(500, 10, 2);
+  const Solver solver(Network(graph_of(cloud(500, 45, 0.9), 6, context), labels, {}, context),
+                      Method::kCheapest, context);
+  const Harmonic labeler(solver, labels, Sparse{{0, 1, 2}, {0, 1}, {1.0, 1.0}}, 2, {});
   const double solve = seconds("exact solve, 500 nodes", [&] {
     doNotOptimizeAway(labeler.scores(2, kTieTolerance, false, context));
   });
