@@ -9,6 +9,7 @@
 namespace sigmapath {
 namespace {
 using Entry = std::pair<int, double>;
+constexpr Index kBatch = 1024;
 
 void sort_by_target(std::span<Entry> row) {
   if (row.size() > kSmallSort)
@@ -25,27 +26,46 @@ void sort_by_target(std::span<Entry> row) {
 Sparse assemble(TableView<int> index, TableView<double> distance, bool mutual,
                 const EdgeList& extra, const Context& context) {
   const int n = static_cast<int>(index.rows);
-  const auto for_each_listing = [&](auto visit) {
-    for (int u = 0; u < n; ++u) {
-      context.checkpoint(u);
-      for (Index j = 0; j < index.cols; ++j) {
-        if (index[u][j] >= 0) visit(u, index[u][j], distance[u][j]);
+  // Calls visit(row, other end, length) for both ends of each listing. Every thread reads them all,
+  // and takes those of its own rows, whose places it then need not share.
+  const Context workers = context.for_work(10.0 * static_cast<double>(index.rows * index.cols));
+  const Index parts = std::min(workers.threads(), 8);
+  const auto for_each_end = [&](auto visit) {
+    workers.each(parts, [&](Index part) {
+      const Index low = part * n / parts, high = (part + 1) * n / parts;
+      std::vector<std::tuple<int, int, double>> own(kBatch + 2);
+      Index count = 0;
+      const auto flush = [&] {
+        for (Index i = 0; i < count; ++i) std::apply(visit, own[i]);
+        count = 0;
+      };
+      // Without branches, since no pattern tells whose row an end is.
+      const auto offer = [&](int u, int v, double length) {
+        own[count] = {u, v, length};
+        count += (u >= low) & (u < high);
+        own[count] = {v, u, length};
+        count += (v >= low) & (v < high);
+        if (count >= kBatch) flush();
+      };
+      for (int u = 0; u < n; ++u) {
+        context.checkpoint(u);
+        for (Index j = 0; j < index.cols; ++j) {
+          if (index[u][j] >= 0) offer(u, index[u][j], distance[u][j]);
+        }
       }
-    }
-    for (std::size_t e = 0; e < extra.from.size(); ++e) {
-      visit(extra.from[e], extra.to[e], extra.length[e]);
-      visit(extra.to[e], extra.from[e], extra.length[e]);
-    }
+      for (std::size_t e = 0; e < extra.from.size(); ++e) {
+        offer(extra.from[e], extra.to[e], extra.length[e]);
+        offer(extra.to[e], extra.from[e], extra.length[e]);
+      }
+      flush();
+    });
   };
-  std::vector<int> start(n + 1);
-  for_each_listing([&](int u, int v, double) { ++start[u + 1], ++start[v + 1]; });
+  LargeVector<int> start(n + 1);
+  for_each_end([&](int u, int, double) { ++start[u + 1]; });
   std::partial_sum(start.begin(), start.end(), start.begin());
   LargeVector<Entry> entries(start[n]);
-  std::vector<int> next = start;
-  for_each_listing([&](int u, int v, double length) {
-    entries[next[u]++] = {v, length};
-    entries[next[v]++] = {u, length};
-  });
+  LargeVector<int> next = start;
+  for_each_end([&](int u, int v, double length) { entries[next[u]++] = {v, length}; });
 
   // A pair that stands twice in a row was listed from both ends.
   Sparse graph;

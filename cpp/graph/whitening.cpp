@@ -40,16 +40,31 @@ Table<double> step_scatter(const Points& points, TableView<int> index,
 Table<double> transform_rows(const Points& points, std::span<const double> centre,
                              TableView<double> matrix, const Context& context) {
   constexpr double kLargest = 1e140;  // squares must stay finite
+  // A strip of outputs stays in registers while a row passes.
+  constexpr Index kStrip = 16;
+  using Strip = Eigen::Array<double, kStrip, 1>;
+  const Index d = matrix.rows, strips = (matrix.cols + kStrip - 1) / kStrip;
+  LargeVector<Strip> packed(strips * d, Strip::Zero());
+  for (Index j = 0; j < d; ++j) {
+    for (Index i = 0; i < matrix.cols; ++i) packed[i / kStrip * d + j][i % kStrip] = matrix[j][i];
+  }
   Table<double> result(count(points), matrix.cols);
-  context.ranges(result.rows, 1024, [&](Index begin, Index end) {
+  context.ranges(result.rows, 2048, [&](Index begin, Index end) {
+    std::vector<double> row(d);
     for (Index u = begin; u < end; ++u) {
-      Eigen::Map<Eigen::ArrayXd> out(result[u], result.cols);
-      for (Index j = 0; j < matrix.rows; ++j) {
-        const double x =
-            std::visit([&](const auto& rows) { return rows[u][j] - centre[j]; }, points);
-        for (Index i = 0; i < matrix.cols; ++i) out[i] += x * matrix[j][i];
+      std::visit(
+          [&](const auto& rows) {
+            for (Index j = 0; j < d; ++j) row[j] = rows[u][j] - centre[j];
+          },
+          points);
+      for (Index strip = 0; strip < strips; ++strip) {
+        Strip sum = Strip::Zero();
+        for (Index j = 0; j < d; ++j) sum += row[j] * packed[strip * d + j];
+        for (Index i = 0; i < std::min(kStrip, matrix.cols - strip * kStrip); ++i) {
+          result[u][strip * kStrip + i] =
+              std::abs(sum[i]) < kLargest ? sum[i] : std::copysign(kLargest, sum[i]);
+        }
       }
-      for (double& x : out) x = std::abs(x) < kLargest ? x : std::copysign(kLargest, x);
     }
   });
   return result;
@@ -57,9 +72,14 @@ Table<double> transform_rows(const Points& points, std::span<const double> centr
 
 Table<double> measure(TableView<double> queries, TableView<double> points, TableView<int> index,
                       const Context& context) {
+  constexpr Index kLookAhead = 8;
   Table<double> result(index.rows, index.cols, kInfinity);
   context.ranges(index.rows, 1024, [&](Index begin, Index end) {
     for (Index e = begin * index.cols; e < end * index.cols; ++e) {
+      if (const Index ahead = e + kLookAhead; ahead < end * index.cols && index.data[ahead] >= 0) {
+        for (Index j = 0; j < points.cols; j += 8)
+          Eigen::internal::prefetch(points[index.data[ahead]] + j);
+      }
       if (index.data[e] < 0) continue;
       result.data[e] = std::sqrt(
           squared_distance(queries[e / index.cols], points[index.data[e]], points.cols, 1));

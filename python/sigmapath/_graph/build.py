@@ -93,8 +93,10 @@ def build_graph(
     n, robust = len(lists), lists.node_of is not None
     k = options.listed(n - 1)
     index, distance = first((lists.rows, lists.distances), k)
-    space = geometry or _fit_geometry(lists, options, whiten, threads)
-    lengths = space.lengths(slice(None), index, distance, threads)
+    if geometry is None:
+        space, lengths = _measure(lists, options, whiten, threads)
+    else:
+        space, lengths = geometry, geometry.lengths(slice(None), index, distance, threads)
     if lists.hubs is not None:
         lengths = lengths.copy()
         lengths[lists.hubs] *= _HUB_STRETCH
@@ -179,21 +181,25 @@ def edges_from_weights(weights: Csr) -> Csr:
     return sparse.csr_array((lengths, weights.indices, weights.indptr), weights.shape)
 
 
-def _fit_geometry(
+def _measure(
     lists: NeighborLists, options: GraphOptions, whiten: bool, threads: int
-) -> Geometry:
-    data, k = lists.index.data, options.n_neighbors
-    scaling = LocalScaling.fit(lists.rows, lists.distances, k)
-    whitening = None
-    if (
-        whiten
-        and data.shape[1] <= MOST_WHITENED_COLUMNS
-        and lists.index.metric in ("euclidean", "l2")
-        and options.scaling == "local"
-        and options.mode != "complete"
-    ):
-        whitening = Whitening.fit(data, lists.rows[:, :k], scaling, threads)
+) -> tuple[Geometry, Floats]:
+    """The geometry that the lists imply, and their edges' lengths in it."""
+    data, whitening = lists.index.data, None
+    index, lengths = first((lists.rows, lists.distances), options.listed(len(lists) - 1))
+    scaling = LocalScaling.fit(lists.rows, lists.distances, options.n_neighbors)
+    if options.scaling == "local":
+        lengths = scaling.lengths(slice(None), index, lengths)
+        if (
+            whiten
+            and data.shape[1] <= MOST_WHITENED_COLUMNS
+            and lists.index.metric in ("euclidean", "l2")
+            and options.mode != "complete"
+            and (fitted := Whitening.fit(data, index, scaling, threads))
+        ):
+            whitening, lengths = fitted[0], fitted[0].blend(lengths, fitted[1])
     searched = replace(options, metric=lists.index.metric)
-    return Geometry(
+    geometry = Geometry(
         searched, lists.metric, data, scaling, whitening, lists.hubs, lists.radius, lists.columns
-    ).with_index(lists.index)
+    )
+    return geometry.with_index(lists.index), lengths

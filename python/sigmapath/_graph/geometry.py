@@ -70,7 +70,9 @@ class Geometry(Stored):
         if self.options.scaling is None:
             return distance
         plain = self.scaling.lengths(rows, index, distance)
-        return self.whitening.lengths(plain, rows, index, threads) if self.whitening else plain
+        if self.whitening is None:
+            return plain
+        return self.whitening.blend(plain, self.whitening.lengths(rows, index, threads))
 
     def link(self, matrix: Matrix, threads: int) -> Links:
         queries = prepare(matrix, self.metric)
@@ -95,7 +97,9 @@ class Geometry(Stored):
             index[captured] = np.where(found < 0, -1, ordinary[found])
         lengths = self.scaling.new_lengths(index, distance) if self.options.scaling else distance
         if self.whitening:
-            lengths = self.whitening.new_lengths(lengths, queries, index, threads)
+            lengths = self.whitening.blend(
+                lengths, self.whitening.new_lengths(queries, index, threads)
+            )
         return Links(index, lengths * self.length_unit, copy_of, distance, queries)
 
     def novelty(self, links: Links) -> Floats:

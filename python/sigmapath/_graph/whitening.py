@@ -18,6 +18,8 @@ from sigmapath._types import Floats, Ints
 MOST_WHITENED_COLUMNS = 64
 _RIDGE = 0.1
 _SHARE = 0.5
+_SAMPLED_ROWS = 10_000
+_MOST_KEPT = 2**26  # whitened values; past it, each call whitens the rows that it needs
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,9 @@ class Whitening(Stored):
     @classmethod
     def fit(
         cls, data: Floats, index: Ints, plain: LocalScaling, threads: int
-    ) -> "Whitening | None":
-        scatter = _core.step_scatter(data, index, plain.local_scale, threads)
+    ) -> "tuple[Whitening, Floats] | None":
+        """From rows in random order. Also the whitened lengths of their lists."""
+        scatter = _core.step_scatter(data, index[:_SAMPLED_ROWS], plain.local_scale, threads)
         varying = np.count_nonzero(scatter.diagonal())
         if varying < 2:
             return None
@@ -42,26 +45,34 @@ class Whitening(Stored):
         points = _core.transform_rows(data, centre, matrix, threads)
         distance = _core.measure(points, points, index, threads)
         whitening = cls(_SHARE, centre, matrix, data, LocalScaling.fit(index, distance, plain.k))
-        vars(whitening)["points"] = points
-        return whitening
+        if data.size <= _MOST_KEPT:
+            vars(whitening)["_points"] = points
+        return whitening, whitening.scaling.lengths(slice(None), index, distance)
 
-    @cached_property
-    def points(self) -> Floats:
-        return _core.transform_rows(self.data, self.centre, self.matrix, 1)
+    def lengths(self, rows: Ints | slice, index: Ints, threads: int) -> Floats:
+        return self.scaling.lengths(rows, index, self._distances(self.data[rows], index, threads))
 
-    def lengths(self, plain: Floats, rows: Ints | slice, index: Ints, threads: int) -> Floats:
-        distance = _core.measure(self.points[rows], self.points, index, threads)
-        return self._blend(plain, self.scaling.lengths(rows, index, distance))
-
-    def new_lengths(self, plain: Floats, queries: Floats, index: Ints, threads: int) -> Floats:
-        whitened = _core.transform_rows(queries, self.centre, self.matrix, threads)
-        distance = _core.measure(whitened, self.points, index, threads)
-        return self._blend(plain, self.scaling.new_lengths(index, distance))
+    def new_lengths(self, queries: Floats, index: Ints, threads: int) -> Floats:
+        return self.scaling.new_lengths(index, self._distances(queries, index, threads))
 
     def subset(self, rows: Ints, data: Floats) -> "Whitening":
         return replace(self, data=data, scaling=self.scaling.subset(rows))
 
-    def _blend(self, plain: Floats, whitened: Floats) -> Floats:
+    @cached_property
+    def _points(self) -> Floats:
+        return _core.transform_rows(self.data, self.centre, self.matrix, 1)
+
+    def _distances(self, queries: Floats, index: Ints, threads: int) -> Floats:
+        queries = _core.transform_rows(queries, self.centre, self.matrix, threads)
+        if self.data.size <= _MOST_KEPT:
+            return _core.measure(queries, self._points, index, threads)
+        needed, place = np.unique(index, return_inverse=True)
+        points = _core.transform_rows(self.data[needed], self.centre, self.matrix, threads)
+        return _core.measure(
+            queries, points, np.where(index < 0, -1, place.reshape(index.shape)), threads
+        )
+
+    def blend(self, plain: Floats, whitened: Floats) -> Floats:
         whitened *= whitened * self.share
         whitened += plain * plain * (1 - self.share)
         return np.sqrt(whitened, out=whitened)

@@ -16,6 +16,8 @@ _PRIOR_SPREAD = 0.3
 # Panels lie side by side in log σ, the first around the usual σ. While the best σ is at an end,
 # the next panel is added, for as many more solves as the degree.
 _DEGREE, _PANEL_WIDTH, _LOWEST_PANEL, _HIGHEST_PANEL = 2, 0.8, -1, 2
+# On a large graph, so few labels hardly move σ from its prior, and the search is most of the work.
+_MANY_ROWS, _MOST_ROWS_A_LABEL = 200_000, 2000
 _READINGS = 8  # of each panel's interpolant
 
 ValidationCurve = dict[str, Floats]
@@ -26,10 +28,11 @@ def choose_sigma(
 ) -> tuple[float, ValidationCurve | None]:
     """Minimises the Brier score plus the prior's penalty. An error count would tie on few labels.
 
-    There is no curve if nothing can be held out, or if σ changes no weight against another.
+    There is no curve if too few labels can be held out, or if σ changes no weight against another.
     """
     judged, usual, lengths = _judged(labels), graph.usual_sigma, graph.edges.data
-    if not judged.size or not lengths.size or lengths.min() == lengths.max():
+    too_few = not judged.size or len(graph) > max(_MANY_ROWS, _MOST_ROWS_A_LABEL * len(labels.rows))
+    if too_few or not lengths.size or lengths.min() == lengths.max():
         return usual, None
     roots: dict[float, Floats] = {}  # square roots interpolate well, and square to no negatives
 

@@ -103,6 +103,16 @@ class KnownLabels:
         codes[self.rows[order]] = self.codes[order]
         return codes
 
+    def merged(self, groups: int) -> "KnownLabels":
+        """The same labels, with the classes dealt into a few groups.
+
+        Parameters
+        ----------
+        groups : int
+        """
+        turn = np.argsort(np.argsort(np.unique(self.codes, return_index=True)[1]))
+        return replace(self, classes=np.arange(groups), codes=turn[self.codes] % groups)
+
     def without(self, hidden: Bools) -> "KnownLabels":
         """The other labels.
 
