@@ -128,7 +128,15 @@ def _merged(rng: np.random.Generator, X: Array, truth: Array) -> tuple[Array, Ar
     return X, rng.permutation(truth.max() + 1)[truth] % 2
 
 
-_CHANGES = {"padded": _padded, "skewed": _skewed, "merged": _merged}
+def _rare(rng: np.random.Generator, X: Array, truth: Array) -> tuple[Array, Array]:
+    """Two or three classes picked at random, all but the first cut to a tenth of its size."""
+    common, *others = rng.permutation(truth.max() + 1)[: rng.integers(2, 4)]
+    kept = (truth == common) | (np.isin(truth, others) & (rng.random(len(truth)) < 0.1))
+    rows = rng.permutation(np.flatnonzero(kept))[:MOST_ROWS]
+    return X[rows], np.unique(truth[rows], return_inverse=True)[1]
+
+
+_CHANGES = {"padded": _padded, "skewed": _skewed, "merged": _merged, "rare": _rare}
 OTHERS = (
     *FURTHER,
     *(f"{name}_thinned" for name in ("pendigits", "usps", "text_agnews", "table_twonorm")),
@@ -136,6 +144,7 @@ OTHERS = (
     *(f"{name}_padded" for name in ("penguins", "table_magic", "pendigits")),
     *(f"{name}_skewed" for name in ("table_wdbc", "dry_bean")),
     *(f"{name}_merged" for name in ("fashion_mnist", "image_cifar10", "dry_bean")),
+    *(f"{name}_rare" for name in (*IMAGES, "pendigits")),
 )
 
 
@@ -150,6 +159,7 @@ def datasets(names: tuple[str, ...], folder: Path | None) -> Iterator[Dataset]:
             print(f"skipped {name}: it is not in --data")
         elif change in _CHANGES:
             data = _sample(source, folder)
-            yield Dataset(name, source, *_CHANGES[change](_generator(name), data.X, data.truth))
+            whole = features(source, folder) if change == "rare" else (data.X, data.truth)
+            yield Dataset(name, source, *_CHANGES[change](_generator(name), *whole))
         else:
             yield _sample(source, folder, 0.12 if change == "thinned" else 1)
