@@ -69,7 +69,7 @@ def test_the_graph_part_matches_a_plain_restatement(solver, classes):
     assert_allclose(oracles.dense(model.graph_.distances), lengths, rtol=1e-9)
 
     H = oracles.harmonic(lengths, y, 0.4)
-    floor, strength = np.quantile(H, 0.05, axis=0, method="lower"), 60 / 64
+    floor, strength = np.quantile(H, 0.05, axis=0, method="lower"), 225 / 226
     lifted, faded = (np.maximum(H - part * floor, 0) + 0.01 * H for part in (1, strength))
     gains = [1 / lifted.mean(axis=0)]
     for _ in range(4):

@@ -31,13 +31,13 @@ void evaluate(const Quadratics& forms, const VectorXd& point, VectorXd& values) 
 Table<float> embed_rows(const Points& points, std::span<const double> centre, double unit,
                         TableView<double> axes, double bound, const Context& context) {
   constexpr double kLargest = 1e140;  // squares must stay finite
-  Table<float> result(count(points), axes.rows ? axes.rows : dimension(points));
+  Table<float> result(count(points), axes.rows ? axes.cols : dimension(points));
   context.ranges(result.rows, kGrain, [&](Index begin, Index end) {
     VectorXd row, projected;
     for (Index u = begin; u < end; ++u) {
       std::visit([&](const auto& rows) { row = entries(rows[u], rows.cols); }, points);
       row = ((row - entries(centre)) / unit).cwiseMin(kLargest).cwiseMax(-kLargest);
-      if (axes.rows) projected.noalias() = matrix(axes) * row;
+      if (axes.rows) projected.noalias() = matrix(axes).transpose() * row;
       const VectorXd& point = axes.rows ? projected : row;
       Eigen::Map<Eigen::VectorXf>(result[u], result.cols) =
           (point * (bound / std::max(bound, point.norm()))).cast<float>();

@@ -6,7 +6,7 @@
 
 namespace sigmapath {
 
-// axes * (row - centre) / unit, pulled in to a length of at most `bound`. With no axes, the columns
+// (row - centre) / unit * axes, pulled in to a length of at most `bound`. With no axes, the columns
 // stay as they are.
 Table<float> embed_rows(const Points& points, std::span<const double> centre, double unit,
                         TableView<double> axes, double bound, const Context& context);

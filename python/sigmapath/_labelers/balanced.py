@@ -61,7 +61,7 @@ class _BalancedScorer(Scorer):
         super().__init__(settings, inner.graph, inner.labels, inner.threads)
         self.settings, self.inner = settings, inner
         self._per_class = float(inner.labels.counts.mean())
-        self.strength = 1 / (1 + self._per_class / settings.fade)
+        self.strength = 1 / (1 + (self._per_class / settings.fade) ** 2)
 
     @cached_property
     def open_rows(self) -> Ints:
