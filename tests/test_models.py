@@ -96,9 +96,19 @@ def test_trees_fit_a_real_target_far_from_zero():
     assert_array_equal(importance.argmax(axis=1), 3)
 
 
+def test_smoothing_follows_the_random_walk():
+    X = three_clouds(100)[0]
+    graph = neighbor_graph(X)
+    space = FeatureSpace.build(X, graph.distances, 0.5, np.arange(100), 2)
+    weights, expected = graph.weights(0.5).toarray(), space.points
+    for _ in range(4):
+        expected = 0.1 * space.points + 0.9 * weights @ expected / weights.sum(axis=1)[:, None]
+    assert_allclose(space.smoothed, expected, atol=1e-6)
+
+
 def test_no_label_reaches_its_own_held_out_score():
     X, truth = three_clouds()
-    space = FeatureSpace.build(X, neighbor_graph(X).weights(0.5), np.arange(len(X)), 1)
+    space = FeatureSpace.build(X, neighbor_graph(X).distances, 0.5, np.arange(len(X)), 1)
     rows, codes = np.arange(45), truth[:45].copy()
     before = fit_members(space, Examples(rows, codes, np.ones(45), rows, 3), 1)
     codes[7] = (codes[7] + 1) % 3

@@ -59,11 +59,11 @@ void bind_rowwise(py::module_& module) {
     }));
   });
 
-  module.def("smooth_rows", [](const py::object& walk, const Array<float>& rows, int rounds,
-                               float keep, int threads) {
-    const Csr steps(walk);
+  module.def("smooth_rows", [](const py::object& graph, double sigma, const Array<float>& rows,
+                               int rounds, float keep, int threads) {
+    const Csr edges(graph);
     return to_numpy(released(threads, [&](const Context& context) {
-      return smooth_rows(steps.view(), table(rows), rounds, keep, context);
+      return smooth_rows(edges.view(), sigma, table(rows), rounds, keep, context);
     }));
   });
 }

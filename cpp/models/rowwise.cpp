@@ -80,8 +80,24 @@ Table<double> log_posteriors(TableView<float> rows, TableView<double> axes, cons
   return result;
 }
 
-Table<float> smooth_rows(SparseView walk, TableView<float> rows, int rounds, float keep,
-                         const Context& context) {
+Table<float> smooth_rows(SparseView graph, double sigma, TableView<float> rows, int rounds,
+                         float keep, const Context& context) {
+  LargeVector<float> walk(graph.value.size());
+  context.ranges(rows.rows, kGrain, [&](Index begin, Index end) {
+    for (Index u = begin; u < end; ++u) {
+      const int first = graph.start[u], last = graph.start[u + 1];
+      double shortest = kInfinity, total = 0;
+      for (int e = first; e < last; ++e) shortest = std::min(shortest, graph.value[e]);
+      for (int e = first; e < last; ++e) {
+        const double gap = (graph.value[e] - shortest) / sigma;
+        // Subnormal weights would be slow.
+        total += walk[e] = static_cast<float>(
+            std::exp(-std::min(gap * (graph.value[e] + shortest) / sigma, 30.0)));
+      }
+      for (int e = first; e < last; ++e) walk[e] *= static_cast<float>((1 - keep) / total);
+    }
+  });
+
   Table<float> last(rows.rows, rows.cols), next(rows.rows, rows.cols);
   for (int round = 0; round < rounds; ++round) {
     const TableView<float> from = round ? TableView<float>(last) : rows;
@@ -89,11 +105,10 @@ Table<float> smooth_rows(SparseView walk, TableView<float> rows, int rounds, flo
       for (Index u = begin; u < end; ++u) {
         float* sum = next[u];
         // A row with no edges keeps its own features.
-        const float own = walk.start[u] < walk.start[u + 1] ? keep : 1;
+        const float own = graph.start[u] < graph.start[u + 1] ? keep : 1;
         for (Index j = 0; j < rows.cols; ++j) sum[j] = own * rows[u][j];
-        for (int e = walk.start[u]; e < walk.start[u + 1]; ++e) {
-          const float weight = (1 - keep) * static_cast<float>(walk.value[e]);
-          const float* other = from[walk.target[e]];
+        for (int e = graph.start[u]; e < graph.start[u + 1]; ++e) {
+          const float weight = walk[e], *other = from[graph.target[e]];
           for (Index j = 0; j < rows.cols; ++j) sum[j] += weight * other[j];
         }
       }

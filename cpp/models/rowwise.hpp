@@ -26,8 +26,8 @@ Table<double> kernel_sums(TableView<float> rows, std::span<const double> scale,
 Table<double> log_posteriors(TableView<float> rows, TableView<double> axes, const Quadratics& forms,
                              double floor, const Context& context);
 
-// Rounds of S <- keep * rows + (1 - keep) * walk * S, from S = rows.
-Table<float> smooth_rows(SparseView walk, TableView<float> rows, int rounds, float keep,
-                         const Context& context);
+// Rounds of S <- keep * rows + (1 - keep) * P S from S = rows, with P the graph's random walk.
+Table<float> smooth_rows(SparseView graph, double sigma, TableView<float> rows, int rounds,
+                         float keep, const Context& context);
 
 }  // namespace sigmapath

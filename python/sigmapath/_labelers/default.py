@@ -128,9 +128,8 @@ class _FrozenPool(Scorer):
 def feature_space(graph: NeighborGraph, threads: int) -> FeatureSpace | None:
     """Kept with the graph, so that other labels for the same rows need not build it again."""
     if graph.features is not None and FeatureSpace not in graph.derived:
-        weights = graph.weights(_wide_sigma(graph), positive=True)
         graph.derived[FeatureSpace] = FeatureSpace.build(
-            graph.features, weights, graph.random_order, threads
+            graph.features, graph.edges, _wide_sigma(graph), graph.random_order, threads
         )
     return graph.derived.get(FeatureSpace)
 

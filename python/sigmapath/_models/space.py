@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from sigmapath import _core
 from sigmapath._models.blas import one_blas_thread
@@ -27,9 +26,9 @@ class FeatureSpace:
 
     @classmethod
     def build(
-        cls, matrix: Matrix, weights: Csr, order: Ints, threads: int
+        cls, matrix: Matrix, lengths: Csr, sigma: float, order: Ints, threads: int
     ) -> "FeatureSpace | None":
-        """From features, edge weights and a random order of the rows. None if X is constant."""
+        """From features, a graph and a random order of the rows. None if X is constant."""
         sample = order[:_SAMPLED_ROWS]
         with one_blas_thread():
             embedding = Embedding.fit(matrix[sample])
@@ -39,11 +38,7 @@ class FeatureSpace:
             axes = principal_axes(points[sample])
         smoothed = None
         if points.size <= _MOST_SMOOTHED:
-            degrees = np.repeat(weights.sum(axis=1), np.diff(weights.indptr))
-            walk = sparse.csr_array(
-                (weights.data / degrees, weights.indices, weights.indptr), weights.shape
-            )
-            smoothed = _core.smooth_rows(walk, points, _ROUNDS, _KEPT, threads)
+            smoothed = _core.smooth_rows(lengths, sigma, points, _ROUNDS, _KEPT, threads)
         return cls(embedding, points, sample, axes, smoothed)
 
     def variance(self, points: Floats) -> Floats:
