@@ -10,7 +10,6 @@ from sigmapath import DefaultRule, GraphClassifier
 from sigmapath._inputs.labels import read_labels
 from sigmapath._labelers.default import PooledScorer
 from sigmapath._models.constants import MEMBERS, Constants
-from sigmapath._models.members import logits
 from sigmapath._models.pool import log_shares
 from sigmapath._models.weighting import (
     Evidence,
@@ -64,7 +63,7 @@ def tasks_of(data: Dataset, draws: int) -> list[Task]:
         assert isinstance(scorer, PooledScorer)
         pool, given = scorer.pool(scorer.choose_sigma()[0])
         parts = [log_shares(given.graph_scores)]
-        parts += [logits(member.model, member.points, 1) for member in pool.members.values()]
+        parts += [member.logits(slice(None), 1) for member in pool.members.values()]
         counts = np.broadcast_to(
             count_logits(np.bincount(given.codes, given.shares)), parts[0].shape
         )

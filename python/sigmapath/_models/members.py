@@ -10,7 +10,7 @@ from sigmapath._models.kernel import KernelModel, column_scale, fit_kernel, fit_
 from sigmapath._models.mixture import MOST_CLASSES, Mixture, MixtureKind, fit_mixture
 from sigmapath._models.space import FeatureSpace
 from sigmapath._models.trees import Forest, fit_forest
-from sigmapath._types import Floats
+from sigmapath._types import Floats, Ints
 
 Model = KernelModel | Forest | Mixture
 
@@ -29,6 +29,9 @@ class Member:
     model: Model
     points: Floats  # what the model reads, for every row
     held_out: Floats  # the examples' logits
+
+    def logits(self, rows: Ints | slice, threads: int) -> Floats:
+        return logits(self.model, self.points[rows], threads)
 
 
 def logits(model: Model, points: Floats, threads: int) -> Floats:

@@ -1,6 +1,8 @@
 """Joins the graph's scores with the feature models', as a weighted sum of their logits."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from sigmapath._models.constants import CONSTANTS, MEMBERS
 from sigmapath._models.cut import EdgeSample
 from sigmapath._models.embedding import Embedding
 from sigmapath._models.examples import Examples
+from sigmapath._models.kernel import KernelModel
 from sigmapath._models.members import Member, Model, fit_members, logits
 from sigmapath._models.space import FeatureSpace
 from sigmapath._models.weighting import Evidence, count_logits, fit_weights, rival_margins
@@ -56,6 +59,8 @@ class Pool:
     ----------
     shares : dict
         Each member's share of the weight.
+    offset : ndarray of shape (classes,)
+        The label counts' term of the sum.
     held_out : ndarray of shape (labels, classes)
         Pooled logits, from members and weights that were fitted without the label's fold.
     """
@@ -97,7 +102,7 @@ class Pool:
         step = 1 + _BLOCK_SCORES // total.shape[1]
         for member, weight in self._chosen(smoothed):
             for start in range(0, len(total), step):
-                block = logits(member.model, member.points[start : start + step], self._threads)
+                block = member.logits(slice(start, start + step), self._threads)
                 block *= weight
                 total[start : start + step] += block
 
@@ -112,8 +117,8 @@ class Pool:
         """Each column's share of the squared distances in the metric that the labels gave."""
         if not self._space:
             return None
-        kernel = self.members["weighted_kernel"].model
-        shares = np.square(kernel.scale) * self._space.variance(self._space.points)  # type: ignore[union-attr]
+        kernel = cast(KernelModel, self.members["weighted_kernel"].model)
+        shares = np.square(kernel.scale) * self._space.variance(self._space.points)
         return self._space.embedding.by_column(shares / (shares.sum() or 1))
 
     def _chosen(self, smoothed: bool) -> list[tuple[Member, float]]:
@@ -128,43 +133,40 @@ class Pool:
     ) -> tuple[Evidence, list[Floats], Floats]:
         """Also the held-out logits, in units of each member's mean top logit, and those units."""
         labelled, label = _find(given.rows, edges.rows)
-        learned, example = _find(examples.rows, given.rows)
+        fair = given.judged[label]
         cuts, units, held_out = [], [], []
-        for member in (None, *self.members.values()):
-            if member is None:
-                sample, held = map(
-                    log_shares, (given.graph_scores[edges.rows], given.graph_held_out)
-                )
-            else:
-                sample = logits(member.model, member.points[edges.rows], self._threads)
-                held = np.empty_like(given.graph_held_out)
-                held[learned] = member.held_out[example]
-                held[~learned] = logits(
-                    member.model, member.points[given.rows[~learned]], self._threads
-                )
+        for sample, held in self._logits(edges.rows, examples, given):
             # Fitting its own labels is no credit to a member.
-            fair = given.judged[label]
             sample[np.flatnonzero(labelled)[fair]] = held[label[fair]]
             cuts.append(edges.cut(sample))
             units.append(max(float((sample.max(axis=1) - sample.mean(axis=1)).mean()), 1e-6))
             held_out.append(held / units[-1])
 
         counts = np.bincount(given.codes, given.shares)
-        held_out.append(
-            count_logits(
-                counts - given.shares[:, None] * (given.codes[:, None] == np.arange(len(counts)))
-            )
-        )
+        own = given.shares[:, None] * (given.codes[:, None] == np.arange(len(counts)))
+        held_out.append(count_logits(counts - own))
         judged = np.flatnonzero(given.judged)[:_MOST_JUDGED]
         truth = given.codes[judged]
         evidence = Evidence(
             np.array([MEMBERS.index(name) for name in ("graph", *self.members)]),
             np.array(cuts),
             float(counts.mean()),
-            *rival_margins([own[judged] for own in held_out], truth),
+            *rival_margins([held[judged] for held in held_out], truth),
             balance=given.shares[judged] / np.sqrt(counts[truth]),
         )
         return evidence, held_out, np.array(units)
+
+    def _logits(
+        self, rows: Ints, examples: Examples, given: Given
+    ) -> Iterator[tuple[Floats, Floats]]:
+        """Each member's, at these rows and at the labels. It never learned from some labels."""
+        yield log_shares(given.graph_scores[rows]), log_shares(given.graph_held_out)
+        learned, example = _find(examples.rows, given.rows)
+        for member in self.members.values():
+            held = np.empty_like(given.graph_held_out)
+            held[learned] = member.held_out[example]
+            held[~learned] = member.logits(given.rows[~learned], self._threads)
+            yield member.logits(rows, self._threads), held
 
 
 def log_shares(scores: Floats) -> Floats:

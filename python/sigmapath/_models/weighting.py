@@ -12,7 +12,7 @@ _MOST_RIVALS = 7
 # The prior was learned on up to this many labels a class, and in all. Past them the fit takes over.
 _LEARNED_A_CLASS, _LEARNED_LABELS = 30, 1000
 _ERROR_SHARPNESS = 6.0
-_MOST_STEPS, _CONVERGED = 50, 1e-7
+_MOST_STEPS, _CONVERGED, _LEAST_LOG = 50, 1e-7, -50.0
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,8 @@ def rival_margins(held_out: list[Floats], truth: Ints) -> tuple[Floats, Floats]:
 
 def prior_weights(evidence: Evidence, constants: Constants) -> Floats:
     logs = evidence.terms() @ np.hstack(astuple(constants)[:4])
-    shares = np.exp(logs - logs.max())
-    return np.append(
-        shares / shares.sum() * np.exp(constants.log_total), np.exp(constants.log_counts)
-    )
+    logs += constants.log_total - np.logaddexp.reduce(logs)
+    return np.exp(np.append(logs, constants.log_counts))
 
 
 def fit_weights(evidence: Evidence, constants: Constants, start: Floats | None = None) -> Floats:
@@ -78,14 +76,17 @@ def fit_weights(evidence: Evidence, constants: Constants, start: Floats | None =
     for _ in range(_MOST_STEPS):
         weights = prior * np.exp(logs)
         gradient, hessian = loss_derivatives(evidence.margins, weights)
-        step = -np.linalg.solve(
-            trust * hessian * weights + np.eye(len(logs)), trust * gradient + logs
-        )
-        while (new := objective(logs + np.minimum(step, 3))) > value + 1e-9 * abs(value):
+        jacobian = trust * hessian * weights + np.eye(len(logs))
+        step = -np.linalg.solve(jacobian, trust * gradient + logs)
+        # A weight may grow twentyfold at once, or from nothing to a twentieth.
+        bounds = _LEAST_LOG, logs + np.log(np.maximum(20, 0.05 / weights))
+        while (new := objective(moved := np.clip(logs + step, *bounds))) > value + 1e-9 * abs(
+            value
+        ):
             step /= 2
-        logs, value = logs + np.minimum(step, 3), new
-        logs = logs.clip(-100)
-        if np.abs(prior * np.exp(logs) - weights).max() < _CONVERGED:
+        settled = np.abs(prior * np.exp(moved) - weights).max() < _CONVERGED and step.max() < 0.01
+        logs, value = moved, new
+        if settled:
             break
     return prior * np.exp(logs)
 
@@ -93,22 +94,20 @@ def fit_weights(evidence: Evidence, constants: Constants, start: Floats | None =
 def loss_derivatives(margins: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The gradient and Hessian of the log loss, with respect to the weights."""
     pulls = _rival_chances(margins @ weights)[:, :, None] * margins
-    by_label, size = pulls.sum(axis=1), len(weights)
-    return by_label.sum(axis=0), pulls.reshape(-1, size).T @ margins.reshape(
-        -1, size
-    ) - by_label.T @ by_label
-
-
-def _rival_chances(margins: Floats) -> Floats:
-    top = margins.max(axis=1, keepdims=True).clip(0)
-    odds = np.exp(margins - top)
-    return odds / (odds.sum(axis=1, keepdims=True) + np.exp(-top))
+    by_label = pulls.sum(axis=1)
+    second_moments = np.tensordot(pulls, margins, ([0, 1], [0, 1]))
+    return by_label.sum(axis=0), second_moments - by_label.T @ by_label
 
 
 def count_logits(counts: Floats | Ints) -> Floats:
     """What the label counts say of the classes' sizes: little, unless they differ beyond chance."""
     usual = counts.mean(axis=-1, keepdims=True)
     chi_squared = np.square(counts - usual).sum(axis=-1, keepdims=True) / usual
-    return np.log((counts + 1) / (usual + 1)) * (
-        chi_squared / (chi_squared + 2 * (counts.shape[-1] - 1))
-    )
+    belief = chi_squared / (chi_squared + 2 * (counts.shape[-1] - 1))
+    return belief * np.log((counts + 1) / (usual + 1))
+
+
+def _rival_chances(margins: Floats) -> Floats:
+    top = margins.max(axis=1, keepdims=True).clip(0)
+    odds = np.exp(margins - top)
+    return odds / (odds.sum(axis=1, keepdims=True) + np.exp(-top))
