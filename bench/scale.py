@@ -7,13 +7,13 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import MiniBatchKMeans
 from sklearn.decomposition import PCA
-from sklearn.neighbors import NearestNeighbors
+from sklearn.metrics import pairwise_distances_argmin
 
 from sigmapath import GraphClassifier, Instance, neighbor_graph
 
@@ -59,10 +59,8 @@ def alone(case: Callable[..., Any], X: Array, truth: Array, *arguments: Any) -> 
         return pool.submit(_run, case, path, *arguments).result()
 
 
-def fit_case(
-    X: Array, truth: Array, search: str, draws: int
-) -> tuple[float, float, list[float], float]:
-    """The times of a fit and of its part past the graph, the accuracies, and the recall."""
+def fit_case(X: Array, truth: Array, search: str, draws: int) -> tuple[float, float, list[float]]:
+    """The times of a fit and of its part past the graph, and the accuracies."""
     rng = np.random.default_rng(0)
     ys = [hide_labels(truth, 10, rng) for _ in range(draws)]
     model, right = GraphClassifier(search=search), []
@@ -72,9 +70,14 @@ def fit_case(
         labels = (model.refit(y) if times else model.fit(X, y)).transduction_
         times.append(time.perf_counter() - start)
         right.append(float(np.mean((labels == truth)[y < 0])))
-    nearest = NearestNeighbors(algorithm="brute").fit(X).kneighbors(X[:1000], 11)[1][:, 1:]
-    recall = np.mean(model.graph_.distances[np.repeat(np.arange(1000), 10), nearest.ravel()] > 0)
-    return times[0], float(np.mean(times[1:])), right, float(recall)
+    return times[0], float(np.mean(times[1:])), right
+
+
+def pynndescent_case(X: Array, _: Array) -> float:
+    from pynndescent import NNDescent
+
+    NNDescent(X[:5000], n_neighbors=15, n_jobs=-1)  # compiles it
+    return timed(lambda: NNDescent(X, n_neighbors=15, n_jobs=-1).neighbor_graph, most=1)[0]
 
 
 def curve_case(X: Array, truth: Array) -> str:
@@ -88,13 +91,12 @@ def curve_case(X: Array, truth: Array) -> str:
 
 def mnist(folder: Path | None) -> None:
     X, truth = features("mnist", folder)
-    (whole, _, right, _), fit_peak = alone(fit_case, X, truth, "exact", 5)
+    (_, _, right), fit_peak = alone(fit_case, X, truth, "auto", 8)
     curve, curve_peak = alone(curve_case, X, truth)
-    draws = ", ".join(f"{value:.1%}" for value in right)
     rows = [
         [
             "`fit`, 10 labels a class",
-            f"{seconds(whole)}, accuracy {np.mean(right):.2%} ({draws})",
+            f"accuracy {np.mean(right):.2%}; eight draws from {min(right):.1%} to {max(right):.1%}",
             f"{fit_peak:.2f} GB",
         ],
         ["ten-class `loss_curve` on [0.2, 1.4]", curve, f"{curve_peak:.2f} GB"],
@@ -103,53 +105,101 @@ def mnist(folder: Path | None) -> None:
 
 
 def rows(folder: Path | None) -> None:
-    def table() -> Rows:
-        X, truth = shifted_mnist(folder, 1_000_000)
-        for n, search, draws in (
-            (100_000, "exact", 5),
-            (100_000, "approximate", 5),
-            (1_000_000, "approximate", 3),
-        ):
-            (whole, past, right, recall), peak = alone(fit_case, X[:n], truth[:n], search, draws)
-            yield [
-                f"{n:,}",
-                search,
-                seconds(whole),
-                seconds(past),
-                f"{peak:.2f} GB",
-                f"{recall:.2%}",
-                f"{np.mean(right):.2%}",
-            ]
+    X, truth = shifted_mnist(folder, 1_000_000)
 
-    header = ["rows", "search", "`fit`", "past the graph", "peak memory", "recall", "accuracy"]
+    def table() -> Rows:
+        for n, search in ((100_000, "auto"), (1_000_000, "auto"), (1_000_000, "exact")):
+            (whole, past, right), peak = alone(fit_case, X[:n], truth[:n], search, 4)
+            cells = seconds(whole), seconds(past), f"{peak:.2f} GB", f"{np.mean(right):.2%}"
+            yield [f"{n:,}", search, *cells]
+            if (n, search) == (1_000_000, "auto"):
+                theirs, peak = alone(pynndescent_case, X, truth)
+                beside = f"{seconds(theirs)}: our fit is {theirs / whole:.2f}× as fast"
+                yield [f"{n:,}", "pynndescent's graph alone", beside, "", f"{peak:.2f} GB", ""]
+
+    header = ["rows", "search", "`fit`", "`refit`", "peak memory", "accuracy"]
     write_table("scale_rows", header, table())
 
 
-def labels(folder: Path | None) -> None:
+def mapped_case(_: Array, truth: Array, path: str) -> tuple[float, float]:
+    y = hide_labels(truth, 100, np.random.default_rng(0))
+    model, X = GraphClassifier(verbose=True), np.load(path, mmap_mode="r")
+    taken = timed(lambda: model.fit(X, y), most=1)[0]
+    return taken, float(np.mean(model.transduction_ == truth))
+
+
+def ten_million(folder: Path | None) -> None:
+    """Each row lies on the way from a shifted image to one of its five nearest of the same digit."""
+    X, digits = shifted_mnist(folder, 1_000_000)
+    edges, rng = neighbor_graph(X, 5, search="approximate").distances, np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = f"{scratch}/rows.npy"
+        mapped = np.lib.format.open_memmap(path, "w+", np.float32, (10 * len(X), X.shape[1]))
+        for part in np.split(mapped, 10):
+            other = edges.indices[rng.integers(edges.indptr[:-1], edges.indptr[1:])]
+            step = (X[other] - X) * (digits[other] == digits)[:, None] * rng.random((len(X), 1))
+            part[:] = X + step + rng.normal(0, 0.3, X.shape)
+        del mapped, part
+        (taken, right), peak = alone(mapped_case, X[:1], np.tile(digits, 10), path)
+    row = ["10,000,000 × 45, memory-mapped", seconds(taken), f"{peak:.1f} GB", f"{right:.2%}"]
+    write_table("scale_ten_million", ["rows", "`fit`", "peak memory", "accuracy"], [row])
+
+
+def cells(X: Array, count: int) -> Array:
+    """Any number of classes: each row's nearest of the first few."""
+    return pairwise_distances_argmin(X, X[:count])
+
+
+def classes_case(X: Array, truth: Array, new_rows: int) -> float:
+    y = hide_labels(truth, 3, np.random.default_rng(0))
+    taken, model = timed(lambda: GraphClassifier().fit(X, y), most=1)
+    if not new_rows:
+        return taken
+    new = np.resize(X, (new_rows, X.shape[1])) + 0.1
+    return timed(lambda: model.predict(new), most=1)[0]
+
+
+def classes(folder: Path | None) -> None:
     X, digits = features("mnist", folder)
-    order = np.random.default_rng(0).permutation(len(X))
-    model = GraphClassifier().fit(X, digits)
+    rng, model = np.random.default_rng(0), GraphClassifier().fit(X, digits)
 
-    def cell(truth: Array, count: int) -> str:
-        y = np.full(len(X), -1)
-        kept = order[
-            np.argsort(
-                ~np.isin(np.arange(len(X)), np.unique(truth[order], return_index=True)[1]),
-                kind="stable",
-            )
-        ][:count]
-        y[kept] = truth[kept]
-        return seconds(timed(lambda: model.refit(y), 1)[0]) if count > truth.max() else "–"
+    def refit(truth: Array, labels: int) -> float:
+        y = hide_labels(truth, labels // (truth.max() + 1), rng, balanced=False)
+        return timed(lambda: model.refit(y), 4)[0]
 
-    truths = digits // 5, digits, MiniBatchKMeans(100, random_state=0).fit_predict(X)
-    table = (
-        [truth.max() + 1, *(cell(truth, count) for count in (10, 1000, 30_000))] for truth in truths
-    )
-    write_table("scale_labels", ["classes", "10 labels", "1,000", "30,000"], table)
+    def times() -> Rows:
+        ten, hundred = cells(X, 10), cells(X, 100)
+        for few, many in ((100, 1000), (1000, 1000), (30_000, 30_000)):
+            a, b = refit(ten, few), refit(hundred, many)
+            yield [f"{few:,} / {many:,}", seconds(a), seconds(b), f"{b / a:.1f}"]
+
+    write_table("scale_refit", ["labels", "10 classes", "100 classes", "ratio"], times())
+
+    def memory() -> Rows:
+        for n, count, new in ((3000, 1000, 0), (70_000, 1000, 0), (5000, 500, 500_000)):
+            taken, peak = alone(classes_case, X[:n], cells(X[:n], count), new)
+            work = f"`predict` {new:,} rows" if new else f"`fit` {n:,} rows"
+            yield [f"{work} in {count:,} classes", seconds(taken), f"{peak:.2f} GB"]
+
+    write_table("scale_classes", ["work", "time", "peak memory"], memory())
+
+
+def solves(folder: Path | None) -> None:
+    def table() -> Rows:
+        for name in ("mnist", "fashion_mnist"):
+            X, truth = features(name, folder)
+            times = []
+            for n in (7000, 70_000):
+                y = hide_labels(truth[:n], 10, np.random.default_rng(0))
+                task = neighbor_graph(X[:n]), y
+                times.append(timed(partial(lambda *task: Instance(*task).scores(0.35), *task))[0])
+            yield [name, *map(seconds, times), f"{times[1] / times[0]:.1f}"]
+
+    write_table("scale_solves", ["one ten-class solve", "7,000 rows", "70,000", "ratio"], table())
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (mnist, rows, labels)}
+    parts = {part.__name__: part for part in (mnist, rows, classes, solves, ten_million)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = arguments.parse_args()

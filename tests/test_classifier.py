@@ -123,9 +123,10 @@ def test_the_cleanest_cut_keeps_a_rare_class_small():
     assert accuracy(Balanced(rival_handicap=np.inf)) < 0.9
 
 
-@pytest.mark.parametrize("classes", [(3, 8), range(10)], ids=["at once", "fold by fold"])
-def test_held_out_scores_are_leave_one_out(classes):
-    X, y, _ = digits(90, classes, per_class=2)
+@pytest.mark.parametrize("most_solved", [10**6, 0], ids=["at once", "fold by fold"])
+def test_held_out_scores_are_leave_one_out(most_solved, monkeypatch):
+    monkeypatch.setattr("sigmapath._labelers.harmonic._MOST_SOLVED", most_solved)
+    X, y, _ = digits(90, (1, 3, 8, 9), per_class=2)
     graph, rows = neighbor_graph(X), np.flatnonzero(y >= 0)
     own_folds = np.arange(len(rows))
     labels = KnownLabels(90, np.unique(y[rows]), rows, y[rows], np.ones(len(rows)), own_folds)

@@ -17,7 +17,7 @@ from sigmapath._types import Values
 
 _HELD_OUT_TOLERANCE = 1e-2  # relative; the scores only rank the classes
 _MOST_KEPT_EDGES = 2**27  # in factors that are built side by side
-_WIDEST_SOLVE = 64  # columns; more are solved fold by fold, which bounds the memory
+_MOST_SOLVED = 2**23  # scores; more are solved fold by fold, which bounds the memory
 
 
 @dataclass(repr=False)
@@ -91,8 +91,8 @@ class _HarmonicScorer(CoreScorer):
         own = self.graph.edges[labels.rows]
         label = np.repeat(np.arange(len(labels.rows)), np.diff(own.indptr))
         _, by_fold = boundary_values(labels, labels.folds * classes + labels.codes, folds * classes)
-        step = folds if folds * classes <= _WIDEST_SOLVE else 1
         rows, place = np.unique(np.append(own.indices, self.sample), return_inverse=True)
+        step = folds if len(rows) * folds * classes <= _MOST_SOLVED else 1
         ends, sampled = place[: own.nnz], place[own.nnz :]
         # A label's own fold must not set the scale of its weights either.
         ends[fold_of[own.indices] == labels.folds[label]] = -1
