@@ -20,6 +20,7 @@ from sigmapath._inputs.arguments import allow_underflow, one_of, positive, threa
 from sigmapath._inputs.encoder import FeatureEncoder
 from sigmapath._inputs.matrices import is_neighbor_lists, read_neighbor_lists
 from sigmapath._inputs.progress import Progress
+from sigmapath._inputs.projection import Projection, read_projection
 from sigmapath._storage.stored import Stored
 from sigmapath._types import Floats, Matrix
 
@@ -38,6 +39,7 @@ class GraphEstimator(Stored, BaseEstimator):
     search: str
     whiten: str | bool
     n_jobs: int | None
+    projection: Any = None  # older pickles have none
 
     n_features_in_: int
     encoder_: FeatureEncoder
@@ -93,8 +95,12 @@ class GraphEstimator(Stored, BaseEstimator):
 
     def _check_same_graph(self, robust: bool) -> None:
         check_is_fitted(self)
-        if self._graph_settings(robust) != self.graph_settings_:
+        fitted = self.encoder_ if isinstance(self.encoder_, Projection) else None
+        if self._graph_settings(robust) != self.graph_settings_ or self._projection() != fitted:
             raise ValueError("the graph's settings have changed since fit: call fit(X, y) instead")
+
+    def _projection(self) -> Projection | None:
+        return None if self.projection is None else read_projection(self.projection, self.metric)
 
     def _fixed_sigma(self) -> float | None:
         if isinstance(self.sigma, str) and self.sigma == "auto":
@@ -113,6 +119,7 @@ class GraphEstimator(Stored, BaseEstimator):
         """The fitted attributes that X decides, X's matrix, and the user's own graph."""
         fitted: dict[str, Any] = {"graph_settings_": self._graph_settings(robust)}
         matrix = given = None
+        projection = self._projection()
         if graph is not None:
             given = given_graph(graph, self._options(), thread_count(self.n_jobs))
         if X is not None or given is None:
@@ -122,11 +129,16 @@ class GraphEstimator(Stored, BaseEstimator):
             rescale = robust and self.scaling == "local"
             # The robust graph copies the rows anyway, as it puts them in order.
             copy = given is not None or not robust
-            encoder, matrix = FeatureEncoder.fit(X, self.metric, copy=copy, rescale=rescale)
+            if projection is None:
+                encoder, matrix = FeatureEncoder.fit(X, self.metric, copy=copy, rescale=rescale)
+            else:
+                encoder, matrix = projection, projection.transform(X, self.n_jobs)
             validate_data(names := BaseEstimator(), X, skip_check_array=True, ensure_2d=False)
             fitted |= vars(names)
             if given is not None and len(given) != matrix.shape[0]:
                 raise ValueError(f"X has {matrix.shape[0]} rows, and graph has {len(given)}")
+        elif projection is not None:
+            raise ValueError("a projection needs X, as it cannot change a graph that is given")
         elif given.geometry is None or given.features is None:
             encoder = FeatureEncoder("precomputed", len(given))
         else:

@@ -43,6 +43,9 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
     whiten : "auto" or False
         For the default rule. "auto" blends a whitened metric into the edge lengths of a locally
         scaled Euclidean or cosine graph on at most 64 columns.
+    projection : object, or array-like of shape (d,) or (d, m), optional
+        A metric from :func:`learn_graph`. An array multiplies the columns of a numeric X, or maps
+        its rows to ``X @ projection``.
     class_prior : "uniform", mapping or sequence, optional
         The classes' known shares of the rows, which the final labels then follow.
     unlabeled : default -1
@@ -120,6 +123,7 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
         search: str = "auto",
         labeler: Labeler | None = None,
         whiten: str | bool = "auto",
+        projection: Any = None,
         class_prior: Any = None,
         unlabeled: Any = -1,
         classes: Any = None,
@@ -135,6 +139,7 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
         self.search = search
         self.labeler = labeler
         self.whiten = whiten
+        self.projection = projection
         self.class_prior = class_prior
         self.unlabeled = unlabeled
         self.classes = classes
@@ -266,7 +271,7 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
         curve = curve or single_point(graph, known, sigma, solution.held_out)
         share, columns = solution.graph_share, solution.column_weights
         if columns is not None:
-            columns = np.bincount(encoder.column_of, columns, encoder.n_columns).astype(float)
+            columns = encoder.by_column(columns)
         del solution
         weights = label_weights(known, posterior.probabilities, graph.counts * reached)
 

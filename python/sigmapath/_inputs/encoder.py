@@ -64,6 +64,10 @@ class FeatureEncoder(Stored):
         columns, widths = zip(*((each.column, each.width) for each in self.encodings), strict=True)
         return np.repeat(columns, widths)
 
+    def by_column(self, weights: Floats) -> Floats:
+        """Sums the weights of the matrix's columns by the user's columns."""
+        return np.bincount(self.column_of, weights, self.n_columns).astype(float)
+
     @allow_underflow
     def transform(self, X: Any) -> Matrix:
         """New rows, with their columns in the same order. A frame may have gaps and new levels."""

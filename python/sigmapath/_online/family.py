@@ -12,6 +12,7 @@ from sigmapath._graph.robust import robust_lists
 from sigmapath._inputs.arguments import allow_underflow, neighbor_counts
 from sigmapath._inputs.encoder import FeatureEncoder
 from sigmapath._inputs.labels import read_labels
+from sigmapath._inputs.projection import Projection
 from sigmapath._labelers.balanced import Balanced
 from sigmapath._labelers.base import Labeler, check_labeler
 
@@ -22,6 +23,7 @@ class Family:
     options: GraphOptions  # at the largest k
     given_labeler: Labeler | None
     unlabeled: Any
+    projection: Projection | None = None
 
     @classmethod
     def read(
@@ -36,10 +38,23 @@ class Family:
         """By default, the part of the default rule that k and σ belong to."""
         return Balanced() if self.given_labeler is None else self.given_labeler
 
+    @property
+    def rescales(self) -> bool:
+        """Whether GraphClassifier will bring columns in different units to one."""
+        return self.labeler.robust_graph and self.options.scaling == "local"
+
     def params(self, k: int, sigma: float) -> dict[str, Any]:
         """For GraphClassifier."""
-        chosen = {"n_neighbors": k, "sigma": sigma, "labeler": self.given_labeler}
+        chosen: dict[str, Any] = {"n_neighbors": k, "sigma": sigma, "labeler": self.given_labeler}
+        if self.projection is not None:
+            chosen["projection"] = self.projection
         return {**asdict(self.options), **chosen, "unlabeled": self.unlabeled}
+
+
+def unpacked(dataset: Any) -> tuple[Any, Any, Any]:
+    if not isinstance(dataset, tuple | list) or len(dataset) != 3:
+        raise ValueError("each data set must be a tuple (X, y, y_true)")
+    return dataset[0], dataset[1], dataset[2]
 
 
 class SearchedData:
@@ -47,13 +62,13 @@ class SearchedData:
 
     @allow_underflow
     def __init__(self, dataset: Any, family: Family, threads: int) -> None:
-        if not isinstance(dataset, tuple | list) or len(dataset) != 3:
-            raise ValueError("each data set must be a tuple (X, y, y_true)")
-        X, self._y, self._truth = dataset
+        X, self._y, self._truth = unpacked(dataset)
         self._family, self._threads = family, threads
         options, robust = family.options, family.labeler.robust_graph
-        rescale = robust and options.scaling == "local"
-        matrix = FeatureEncoder.fit(X, options.metric, rescale=rescale)[1]
+        if family.projection is None:
+            matrix = FeatureEncoder.fit(X, options.metric, rescale=family.rescales)[1]
+        else:
+            matrix = family.projection.transform(X, threads)
         family.labeler.check(read_labels(self._y, matrix.shape[0], family.unlabeled).classes)
         self._lists = (robust_lists if robust else plain_lists)(matrix, options, threads)
 

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Iterable, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import Any
 
 from sigmapath._curves.piecewise import LossCurve
-from sigmapath._inputs.arguments import sigma_bounds, thread_count
+from sigmapath._inputs.arguments import one_of, sigma_bounds, thread_count
 from sigmapath._inputs.progress import progress
+from sigmapath._inputs.projection import Projection
 from sigmapath._inputs.tasks import run_tasks
 from sigmapath._labelers.base import Labeler
 from sigmapath._online.family import Family, SearchedData
+from sigmapath._online.metric import choose_projection
 from sigmapath._storage.stored import Stored
 
 
@@ -23,15 +25,20 @@ class LearnedGraph(Stored):
     Attributes
     ----------
     n_neighbors : int
+        The best k.
     sigma : float
         The geometric middle of the best piece.
     loss : float
+        The mean loss there.
     curve : LossCurve
         The mean loss at ``n_neighbors``.
     curves : dict
         The mean loss curve of every k.
+    projection : object or None
+        The learned metric, with its ``matrix`` and a ``transform(X)``. None if none was asked for,
+        or if none beat the plain distance.
     params : dict
-        The arguments that give ``GraphClassifier`` this graph and labeler.
+        The arguments that give ``GraphClassifier`` this metric, graph and labeler.
     """
 
     n_neighbors: int
@@ -47,6 +54,10 @@ class LearnedGraph(Stored):
         return self.curves[self.n_neighbors]
 
     @property
+    def projection(self) -> Projection | None:
+        return self.params.get("projection")
+
+    @property
     def loss(self) -> float:
         return float(self.curve(self.sigma))
 
@@ -57,6 +68,7 @@ def learn_graph(
     *,
     bounds: tuple[float, float] | None = None,
     labeler: Labeler | None = None,
+    learn_metric: bool = False,
     mode: str = "union",
     scaling: str | None = "local",
     metric: str = "euclidean",
@@ -70,6 +82,7 @@ def learn_graph(
     Parameters
     ----------
     datasets : iterable of (X, y, y_true)
+        Problems from one domain: the rows, their few labels, and the right answers.
     n_neighbors : int or iterable of int
         The values of k. One neighbour search a data set serves them all. The smallest wins a tie.
     bounds : (low, high), optional
@@ -77,6 +90,9 @@ def learn_graph(
     labeler : Labeler, optional
         The default is :class:`Balanced`, the default rule's graph part, and ``params`` then gives
         the whole default rule. The paper's labeler is ``Harmonic()``.
+    learn_metric : bool
+        First learn a projection of the columns, or one bandwidth for each. It is kept only if it
+        beats no change on held-out classes. The data sets must share their columns.
     unlabeled
         As in :class:`Instance`.
     mode, scaling, metric, connect
@@ -90,17 +106,22 @@ def learn_graph(
     family = Family.read(
         n_neighbors, labeler, unlabeled, mode=mode, scaling=scaling, metric=metric, connect=connect
     )
+    threads, limits = thread_count(n_jobs), None if bounds is None else sigma_bounds(bounds)
+    one_of(learn_metric, "learn_metric", (True, False))
+    if learn_metric and (datasets := list(datasets)):
+        with progress("metrics tried", None, verbose) as advance:
+            projection = choose_projection(datasets, family, n_jobs, advance)
+        family = replace(family, projection=projection)
     total = len(datasets) if isinstance(datasets, Sized) else None
     stream = iter(datasets)
     if (head := next(stream, None)) is None:
         raise ValueError("datasets is empty")
-    threads = thread_count(n_jobs)
     results = []
-    if bounds is None:
+    if limits is None:
         first = SearchedData(head, family, threads)
         results.append(first.curves(limits := first.natural_bounds()))
     else:
-        limits, stream = sigma_bounds(bounds), chain([head], stream)
+        stream = chain([head], stream)
     with progress("data sets", total, verbose) as advance:
         if results:
             advance()

@@ -23,6 +23,7 @@ class OnlineHistory(Stored):
     Attributes
     ----------
     n_neighbors, sigmas, losses : ndarray of shape (T,)
+        The learner's draws, and their losses.
     regret : ndarray of shape (T,), or None
         The running sum of the losses, less that of ``best``.
     best : LearnedGraph, or None
@@ -54,6 +55,7 @@ def learn_online(
     Parameters
     ----------
     datasets : iterable of (X, y, y_true)
+        Problems from one domain: the rows, their few labels, and the right answers.
     learner : Exp3Set
         It is updated in place, so a later call goes on from where this one stopped.
     feedback : {"curve", "set"}
