@@ -15,6 +15,7 @@ from sigmapath import (
     Exp3Set,
     FeedbackSet,
     GraphClassifier,
+    GraphRegressor,
     Harmonic,
     Instance,
     LossCurve,
@@ -48,6 +49,14 @@ KINDS = {
     "sparse classifier": (
         lambda: GraphClassifier(labeler=Harmonic(1)).fit(WIDE, Y),
         lambda m: m.predict_proba(WIDE * 1.1),
+    ),
+    "projected classifier": (
+        lambda: GraphClassifier(projection=[[2, 0], [1, 1]]).fit(X, Y),
+        lambda m: m.predict_proba(X + 0.2)[:, 0],
+    ),
+    "regressor": (
+        lambda: GraphRegressor().fit(X, np.where(np.arange(16) % 2, X[:, 0] * X[:, 1], np.nan)),
+        lambda m: m.predict_interval(X + 0.2),
     ),
     "unfitted classifier": (lambda: GraphClassifier(0.5), lambda m: [m.get_params()["sigma"]]),
     "instance": (
@@ -107,7 +116,10 @@ def test_pickles_hold_only_arrays_and_plain_values(kind):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_stored_samples_still_open(kind, version):
-    item, expected = pickle.loads((SAMPLES / f"version{version}.pickle").read_bytes())[kind]
+    samples = pickle.loads((SAMPLES / f"version{version}.pickle").read_bytes())
+    if kind not in samples and version < FORMAT_VERSION:
+        pytest.skip("this kind is newer than that version")
+    item, expected = samples[kind]
     found = KINDS[kind][1](item)
     # Version 1's classifier also recorded `suggest` and `refit`, which follow the rule of the day.
     assert_allclose(found, expected[: len(found)], atol=1e-6)

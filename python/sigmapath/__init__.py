@@ -6,6 +6,7 @@ from sigmapath._core import NotConverged
 from sigmapath._curves.instance import Instance
 from sigmapath._curves.piecewise import FeedbackSet, LossCurve
 from sigmapath._estimators.classifier import GraphClassifier
+from sigmapath._estimators.regressor import GraphRegressor
 from sigmapath._graph.build import neighbor_graph
 from sigmapath._graph.graph import NeighborGraph
 from sigmapath._graph.laplacian import Laplacian
@@ -43,6 +44,7 @@ __all__ = [
     "Explanation",
     "FeedbackSet",
     "GraphClassifier",
+    "GraphRegressor",
     "Harmonic",
     "Instance",
     "KnownLabels",

@@ -13,7 +13,7 @@ FORMAT_VERSION = 2
 
 _GRAPH_OPTIONS = "n_neighbors mode scaling metric connect search"
 _ESTIMATOR = (
-    f"sigma {_GRAPH_OPTIONS} whiten n_jobs verbose "
+    f"sigma {_GRAPH_OPTIONS} whiten projection n_jobs verbose "
     "n_features_in_ feature_names_in_ encoder_ nodes_ graph_settings_ transduction_ sigma_ "
     "validation_curve_ unreachable_ diagnostics_"
 )
@@ -25,6 +25,11 @@ FIELDS = {
         "label_distributions_ estimated_accuracy_ suspect_rows_ feature_weights_ part_weights_ "
         "labelled_ audits_"
     ),
+    "GraphRegressor": (
+        f"{_ESTIMATOR} regression_ labelled_ estimated_rmse_ feature_weights_ part_weights_"
+    ),
+    "Regression": "sigma centre unit values shared embedding models weights residuals",
+    "Process": "intercept slope kernel",
     "Posterior": "extension calibration probabilities unreachable labelled",
     "Calibration": "inverse_temperature class_weight",
     "NeighborMean": "sigma scores balance",
@@ -41,6 +46,7 @@ FIELDS = {
     "Explanation": "row label probability rows labels shares graph_weight",
     # Tables
     "FeatureEncoder": "metric n_columns encodings means",
+    "Projection": "metric n_columns encodings means matrix names",
     "NumberEncoding": "column notation fill center scale knee marks_gaps periods",
     "CategoryEncoding": "column levels is_binary",
     "TextEncoding": "column idf directions",
