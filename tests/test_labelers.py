@@ -43,7 +43,7 @@ def test_spreading_is_right_far_from_every_label():
     graph = neighbor_graph(X)
     weights = graph.distances
     weights.data = np.exp(-(weights.data**2))
-    root = sparse.diags_array(weights.sum(axis=1) ** -0.5)
+    root = sparse.dia_array(([weights.sum(axis=1) ** -0.5], [0]), shape=weights.shape)
     step, given = 0.9 * root @ weights @ root, np.eye(3)[y][:, :2]
     expected = given
     for _ in range(2500):

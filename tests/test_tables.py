@@ -40,7 +40,7 @@ def customers():
             "age": np.where(rng.random(N) < 0.2, np.nan, rng.integers(18, 80, N)),
             "plan": np.array(["basic", "plus", "gold", None])[TRUTH + rng.integers(3, size=N)],
             "active": rng.random(N) < 0.2 + 0.6 * TRUTH,
-            "joined": np.datetime64("2020-01-01") + rng.integers(400, size=N) + 600 * TRUTH,
+            "joined": (18262 + rng.integers(400, size=N) + 600 * TRUTH).astype("datetime64[D]"),
             "note": [f"{rng.choice(words[z])} order {rng.integers(999)}" for z in TRUTH],
             "ticket": [f"T{number:x}" for number in rng.integers(2**40, size=N)],
             "country": "NL",

@@ -49,7 +49,7 @@ def merge_near_copies(lists: NeighborLists, threads: int) -> NeighborLists:
 
     stands_for = np.where(merges[group], group, np.arange(n))
     stays = stands_for == np.arange(n)
-    kept, place = np.flatnonzero(stays), np.append(np.cumsum(stays, dtype=np.int32) - 1, -1)
+    kept, place = np.flatnonzero(stays), np.append(np.cumsum(stays) - 1, -1)
     place[:-1][~stays] = -1
     rows = place[lists.rows[kept]].astype(np.int32)
     assert lists.node_of is not None

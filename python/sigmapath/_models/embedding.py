@@ -106,7 +106,7 @@ class Embedding(Stored):
 def _columns_of(matrix: Csr, columns: Ints) -> Csr:
     """SciPy's own indexing takes time in the matrix's width, which hashing makes huge."""
     place = np.searchsorted(columns, matrix.indices)
-    kept = np.append(columns, -1)[place] == matrix.indices
+    kept = np.append(columns, np.int32(-1))[place] == matrix.indices
     starts = np.concatenate([[0], np.cumsum(kept)])[matrix.indptr]
     shape = len(starts) - 1, len(columns)
     return sparse.csr_array((matrix.data[kept], place[kept], starts), shape)
