@@ -58,7 +58,8 @@ class Grower {
   Cut best_cut(std::span<const int> rows) {
     Cut best;
     const auto& target = examples_.target;
-    if (std::ranges::all_of(rows, [&](int u) { return target[u] == target[rows[0]]; })) return best;
+    const auto same = [&](int u) { return target[u] == target[rows[0]]; };
+    if (std::all_of(rows.begin(), rows.end(), same)) return best;
     const Index d = std::ssize(columns_);
     for (Index drawn = 0, tried = 0; drawn < d && tried < candidates_; ++drawn) {
       std::swap(columns_[drawn], columns_[drawn + static_cast<Index>(uniform() * (d - drawn))]);
