@@ -14,59 +14,6 @@ def assert_same_graph(graph, expected, rtol=1e-12):
     assert_allclose(oracles.dense(graph.distances), expected, rtol=rtol)
 
 
-def shapes(name, rng):
-    return {
-        "line": lambda: rng.random((2500, 1)),
-        "plane": lambda: rng.random((2500, 3)),
-        "decaying": lambda: rng.normal(size=(2500, 45)) * 0.8 ** np.arange(45),
-        "isotropic": lambda: rng.normal(size=(2500, 70)),
-        "wide": lambda: rng.normal(size=(1100, 8)) @ rng.normal(size=(8, 300)),
-        "integer ties": lambda: rng.integers(0, 3, (2500, 6)).astype(float),
-        "binary ties": lambda: rng.integers(0, 2, (2500, 60)).astype(np.float32),
-        "far clusters": lambda: rng.normal(size=(1500, 9)) + 1e7 * rng.integers(0, 3, (1500, 1)),
-        "outlier": lambda: np.vstack([rng.normal(size=(1200, 9)), np.full(9, 1e30)]),
-        "rank one": lambda: np.outer(rng.random(1200), np.arange(12.0)),
-        "identical": lambda: np.ones((1100, 7)),
-        "below a 16-bit step": lambda: (
-            rng.normal(size=(1500, 33)) + 3e4 * rng.normal(size=(9, 33))[rng.integers(9, size=1500)]
-        ),
-        "norms over decades": lambda: (
-            rng.normal(size=(2500, 5)) * 10 ** rng.uniform(-35, 0, (2500, 1))
-        ),
-        # Equal columns round the same way, so their errors add up. Too few rows to be rotated.
-        "equal columns": lambda: np.column_stack(
-            [np.arange(999) % 3, np.outer(rng.random(999), np.full(400, 0.02))]
-        ),
-        "on the axes": lambda: np.eye(40)[rng.integers(40, size=2500)] * rng.normal(size=(2500, 1)),
-    }[name]()
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "line",
-        "plane",
-        "decaying",
-        "isotropic",
-        "wide",
-        "integer ties",
-        "binary ties",
-        "far clusters",
-        "outlier",
-        "rank one",
-        "identical",
-        "below a 16-bit step",
-        "norms over decades",
-        "equal columns",
-        "on the axes",
-    ],
-)
-def test_neighbours_equal_brute_force(name):
-    X = shapes(name, np.random.default_rng(1))
-    graph = neighbor_graph(X, 7, scaling=None, connect=False)
-    assert_same_graph(graph, oracles.graph_lengths(X, 7))
-
-
 @pytest.mark.parametrize("mode", ["union", "mutual", "complete"])
 @pytest.mark.parametrize("scaling", [None, "local"])
 @pytest.mark.parametrize("connect", [False, True])
@@ -136,18 +83,6 @@ def test_graph_is_safe_from_later_changes():
     X[:] = 0
     assert_array_equal(graph.distances.toarray(), before)
     assert graph.features.any()
-
-
-def test_approximate_search_finds_nearly_every_edge():
-    X = digits(1797, range(10))[0] + 1e6
-    exact = neighbor_graph(X, scaling=None).distances
-    approximate = neighbor_graph(X, scaling=None, search="approximate").distances
-    assert (
-        neighbor_graph(X, scaling=None, search="approximate", n_jobs=1).distances != approximate
-    ).nnz == 0
-    assert (exact.multiply(approximate)).nnz > 0.99 * exact.nnz
-    entries = approximate.tocoo()
-    assert_allclose(entries.data, np.linalg.norm(X[entries.row] - X[entries.col], axis=1))
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,9 @@ Table<double> cloud(Index n, Index d, double decay) {
 }
 
 Sparse graph_of(const Table<double>& points, int k, const Context& context) {
-  const Neighbors found = DenseIndex(TableView<double>(points), context).nearest(k, context);
+  Progress silent;
+  const Neighbors found =
+      DenseIndex(TableView<double>(points), context).nearest(k, silent, context);
   return assemble(found.index, found.distance, false, {}, context);
 }
 
@@ -87,9 +89,11 @@ void neighbours(double limit, const Context& context) {
         {"neighbours, 10,000 x 784, isotropic", 10000, 784, 1.0},
         {"neighbours, 30,000 x 45, decaying", 30000, 45, 0.9}}) {
     const Table<double> points = cloud(n, d, decay);
+    Progress silent;
     const DenseIndex index(TableView<double>(points), context);
     // The count is for each pair once, so skipped tiles can take the rate past the limit.
-    rate(1.0 * n * n * d / seconds(name, [&] { doNotOptimizeAway(index.nearest(10, context)); }),
+    rate(1.0 * n * n * d /
+             seconds(name, [&] { doNotOptimizeAway(index.nearest(10, silent, context)); }),
          limit, "Gop/s");
   }
 }

@@ -80,10 +80,16 @@ BoxTree::BoxTree(const Table<float>& coordinates, std::vector<int>& order, const
   }
 }
 
-int BoxTree::locate(const float* point) const {
-  const Node* node = nodes_.data();
-  while (!node->is_leaf()) node = &nodes_[node->left + (point[node->axis] >= node->split)];
-  return node->first_tile;
+std::vector<int> BoxTree::by_leaf(const Table<float>& queries) const {
+  std::vector<int> leaf(queries.rows), order(queries.rows);
+  for (Index i = 0; i < queries.rows; ++i) {
+    const Node* node = nodes_.data();
+    while (!node->is_leaf()) node = &nodes_[node->left + (queries[i][node->axis] >= node->split)];
+    leaf[i] = node->first_tile;
+  }
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](int a, int b) { return leaf[a] < leaf[b]; });
+  return order;
 }
 
 }  // namespace sigmapath

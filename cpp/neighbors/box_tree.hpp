@@ -21,8 +21,8 @@ class BoxTree {
 
   // Children come after their parent.
   const std::vector<Node>& nodes() const { return nodes_; }
-  // The tile whose cell holds the point.
-  int locate(const float* point) const;
+  // Queries in the order of the leaves that hold them, so that a tile of them opens few boxes.
+  std::vector<int> by_leaf(const Table<float>& queries) const;
 
   // Calls visit(tile, lanes), near tiles first, for the queries whose reach meets the tile's box.
   // `visit` may shrink the reach. open(node) gives the queries that may enter a node at all.

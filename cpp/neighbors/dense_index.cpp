@@ -1,7 +1,6 @@
 #include "neighbors/dense_index.hpp"
 
-#include <numeric>
-
+#include "neighbors/link_bounds.hpp"
 #include "support/small_sort.hpp"
 
 namespace sigmapath {
@@ -16,7 +15,8 @@ struct DenseIndex::Search {
         tiles(tiles),
         rule(rule),
         best(count(queries), k),
-        reach(tiles.size() * kTile, 3e38f) {}
+        reach(tiles.size() * kTile, 3e38f),
+        links(index.tree_, index.tiles_.order(), rule.group) {}
 
   TileSide side(Index tile) const { return {tiles, tile, &reach[tile * kTile]}; }
 
@@ -26,7 +26,7 @@ struct DenseIndex::Search {
   }
 
   double measure(int query, int point) const {
-    return squared_distance(queries, query, index.points_, point, index.rotation_.unit());
+    return squared_distance(queries, query, index.points_, point, index.rotation_.frame().unit());
   }
 
   // Nearest first, because then few candidates move in the shortlist, or enter it at all.
@@ -42,8 +42,8 @@ struct DenseIndex::Search {
     std::visit(
         [&](const auto& from, const auto& to) {
           for (int i = 0; i < count; ++i)
-            squared[i] =
-                squared_distance(from[query], to[points[i]], to.cols, index.rotation_.unit());
+            squared[i] = squared_distance(from[query], to[points[i]], to.cols,
+                                          index.rotation_.frame().unit());
         },
         queries, index.points_);
     const auto order = small_order(squared, count);
@@ -54,15 +54,9 @@ struct DenseIndex::Search {
 
   void limit_reach(Index tile, int lane) {
     const int query = tiles.row(tile, lane);
-    double bound = best.bound(query);
-    if (!group_bound.empty()) {
-      std::atomic<double>& shared = group_bound[rule.group[query]];
-      double seen = shared;
-      while (bound < seen && !shared.compare_exchange_weak(seen, bound)) {
-      }
-      bound = std::min(bound, seen);
-    }
-    reach[tile * kTile + lane] = tiles.reach(tile, lane, bound);
+    const double bound = links.tighten(query, best.bound(query));
+    const double zoom = index.rotation_.frame().zoom();
+    reach[tile * kTile + lane] = tiles.reach(tile, lane, bound * zoom * zoom);
   }
 
   const DenseIndex& index;
@@ -71,9 +65,7 @@ struct DenseIndex::Search {
   Exclusion rule;
   Shortlists best;
   std::vector<float> reach;
-  // With groups: each group's shortest link so far, and the one group of a tree node, or -1.
-  std::vector<std::atomic<double>> group_bound;
-  std::vector<int> node_group;
+  LinkBounds links;
 };
 
 DenseIndex::DenseIndex(const Points& points, const Context& context)
@@ -93,13 +85,7 @@ Index DenseIndex::walk(Search& search, Index tile, const Context& context) const
     search.limit_reach(tile, lane);
   });
   const auto open = [&](int node) {
-    LaneMask lanes = active;
-    if (search.node_group.empty() || search.node_group[node] < 0) return lanes;
-    for_each_lane(active, [&](int lane) {
-      const int group = search.rule.group[search.tiles.row(tile, lane)];
-      lanes ^= LaneMask{group == search.node_group[node]} << lane;
-    });
-    return lanes;
+    return search.links.open(node, &search.tiles.order()[tile * kTile], active);
   };
   Index work = 0, visits = 0;
   tree_.walk(search.side(tile), active, open, [&](int other, LaneMask lanes) {
@@ -117,7 +103,7 @@ Index DenseIndex::walk(Search& search, Index tile, const Context& context) const
 // Multiplies each pair of tiles once and serves both sides. A round pairs off panels of tiles,
 // so no two threads meet in one shortlist, and a panel stays in cache. Panels that are close in the
 // tree meet first, which shortens the reach early.
-void DenseIndex::join_all_pairs(Search& search, const Context& context) const {
+void DenseIndex::join_all_pairs(Search& search, Progress& progress, const Context& context) const {
   const auto join = [&](Index a, Index b) {
     const Survivors found = filter_pairs(search.side(a), tiles_.lanes(a), search.side(b));
     for_each_lane(found.queries, [&](int lane) {
@@ -136,6 +122,7 @@ void DenseIndex::join_all_pairs(Search& search, const Context& context) const {
   const Index width =
       std::clamp<Index>(tiles / (16 * context.threads()), 1, 2 + 2048 / tiles_.pair_count());
   const Index panels = (tiles + width - 1) / width;
+  progress.stage(1, panels * (panels + 1) / 2);
   for (Index round = 0; round < static_cast<Index>(std::bit_ceil<std::size_t>(panels)); ++round) {
     context.each(panels, [&](Index first) {
       const Index second = first ^ round;
@@ -143,16 +130,17 @@ void DenseIndex::join_all_pairs(Search& search, const Context& context) const {
       for (Index a = first * width; a < std::min(tiles, (first + 1) * width); ++a) {
         for (Index b = second * width; b < std::min(a + 1, (second + 1) * width); ++b) join(a, b);
       }
+      progress.step();
     });
   }
 }
 
 Neighbors DenseIndex::finish(Search& search, const Context& context) const {
-  return search.best.finish([&](double squared) { return std::sqrt(squared) / rotation_.unit(); },
-                            context);
+  return search.best.finish(
+      [&](double squared) { return std::sqrt(squared) / rotation_.frame().unit(); }, context);
 }
 
-Neighbors DenseIndex::nearest(int k, const Context& context) const {
+Neighbors DenseIndex::nearest(int k, Progress& progress, const Context& context) const {
   const Index tiles = tiles_.size();
   Search search(*this, points_, tiles_, k, {.skip_self = true});
   // A few tiles show how much the bounds prune. Where they prune little, symmetry saves more.
@@ -167,23 +155,20 @@ Neighbors DenseIndex::nearest(int k, const Context& context) const {
   const Index queries = probes * kTile, unpruned = queries * tiles * tiles_.pair_count();
   if (work * (work > queries * kLongWalk ? 12 : 2) > unpruned) {
     Search both_ways(*this, points_, tiles_, k, {.skip_self = true});
-    join_all_pairs(both_ways, context);
+    join_all_pairs(both_ways, progress, context);
     return finish(both_ways, context);
   }
+  progress.stage(1, tiles);
   context.for_work(2e4 * static_cast<double>(tiles)).each(tiles, [&](Index tile) {
     if (!is_probe(tile)) walk(search, tile, context);
+    progress.step();
   });
   return finish(search, context);
 }
 
 Neighbors DenseIndex::query(const Points& queries, int k, const Context& context) const {
   const Table<float> coordinates = rotation_.apply(queries, context);
-  // Queries that share a tile should be close, so that they open the same boxes.
-  std::vector<int> home(coordinates.rows), order(coordinates.rows);
-  for (Index i = 0; i < coordinates.rows; ++i) home[i] = tree_.locate(coordinates[i]);
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [&](int a, int b) { return home[a] < home[b]; });
-  const Tiles tiles(coordinates, std::move(order), context);
+  const Tiles tiles(coordinates, tree_.by_leaf(coordinates), context);
   Search search(*this, queries, tiles, k, {});
   context.each(tiles.size(), [&](Index tile) { walk(search, tile, context); });
   return finish(search, context);
@@ -191,21 +176,6 @@ Neighbors DenseIndex::query(const Points& queries, int k, const Context& context
 
 Neighbors DenseIndex::nearest_outside(const Exclusion& exclusion, const Context& context) const {
   Search search(*this, points_, tiles_, 1, exclusion);
-  search.group_bound = std::vector<std::atomic<double>>(exclusion.group.size());
-  for (auto& bound : search.group_bound) bound = kInfinity;
-  const auto& nodes = tree_.nodes();
-  search.node_group.resize(nodes.size());
-  for (Index id = std::ssize(nodes) - 1; id >= 0; --id) {
-    const BoxTree::Node& node = nodes[id];
-    int& group = search.node_group[id] = exclusion.group[tiles_.row(node.first_tile, 0)];
-    if (node.is_leaf()) {
-      for_each_lane(tiles_.lanes(node.first_tile), [&](int lane) {
-        if (exclusion.group[tiles_.row(node.first_tile, lane)] != group) group = -1;
-      });
-    } else if (search.node_group[node.left] != group || search.node_group[node.left + 1] != group) {
-      group = -1;
-    }
-  }
   context.each(tiles_.size(), [&](Index tile) { walk(search, tile, context); });
   return finish(search, context);
 }

@@ -1,8 +1,7 @@
 #include "neighbors/rotation.hpp"
 
 #include <Eigen/QR>
-
-#include "neighbors/neighbors.hpp"
+#include <algorithm>
 
 namespace sigmapath {
 namespace {
@@ -14,29 +13,21 @@ Eigen::Map<const Matrix> as_columns(const Table<double>& table) {
 }
 }  // namespace
 
-Rotation::Rotation(const Points& points, const Context& context)
-    : unit_(unit_for(largest_size(points))) {
+Rotation::Rotation(const Points& points, const Context& context) : frame_(points) {
   const Index n = count(points), d = dimension(points);
   const Index sampled = std::min({n, kSample, std::max<Index>(16, (Index{1} << 22) / d)});
-  const auto sample_row = [&](Index i) { return i * n / sampled; };
-  std::visit(
-      [&](const auto& view) {
-        // A median, because one far outlier would move a mean and widen every rounding margin.
-        std::vector<double> column(std::min<Index>(sampled, 63));
-        for (Index j = 0; j < d; ++j) {
-          for (Index i = 0; i < std::ssize(column); ++i) {
-            column[i] = view[i * n / std::ssize(column)][j];
-          }
-          std::nth_element(column.begin(), column.begin() + column.size() / 2, column.end());
-          centre_.push_back(column[column.size() / 2]);
-        }
-      },
-      points);
   if (n < kSample || d <= 4) return;
 
   const Index directions = std::min({d, kDirections, sampled});
   Matrix sample(d, sampled);
-  for (Index i = 0; i < sampled; ++i) centre(points, sample_row(i), &sample(0, i));
+  for (Index i = 0; i < sampled; ++i) frame_.place(points, i * n / sampled, &sample(0, i));
+  // An outlier would drown the other rows' directions.
+  const Eigen::VectorXd norms = sample.colwise().norm();
+  std::vector<double> sorted(norms.begin(), norms.end());
+  std::ranges::sort(sorted);
+  for (Index i = 0; i < sampled; ++i) {
+    if (norms[i] > 10 * sorted[sampled * 9 / 10]) sample.col(i).setZero();
+  }
   sample.colwise() -= Eigen::VectorXd(sample.rowwise().mean());
   v_ = w_ = Table<double>(directions, d);
   Eigen::Map<Matrix> v(v_.data.data(), d, directions), w(w_.data.data(), d, directions);
@@ -57,28 +48,18 @@ Rotation::Rotation(const Points& points, const Context& context)
   if ((sample.transpose() * basis).squaredNorm() < 0.3 * sample.squaredNorm()) v_ = w_ = {};
 }
 
-void Rotation::centre(const Points& points, Index row, double* out) const {
-  std::visit(
-      [&](const auto& view) {
-        for (Index j = 0; j < view.cols; ++j) {
-          out[j] = std::clamp((view[row][j] - centre_[j]) * unit_, -1e100, 1e100);
-        }
-      },
-      points);
-}
-
 Table<float> Rotation::apply(const Points& points, const Context& context) const {
   const Index d = dimension(points);
   Table<float> result(count(points), d);
   context.ranges(result.rows, std::max<Index>(128, 16384 / d), [&](Index begin, Index end) {
     Matrix block(d, end - begin);
-    for (Index i = begin; i < end; ++i) centre(points, i, &block(0, i - begin));
+    for (Index i = begin; i < end; ++i) frame_.place(points, i, &block(0, i - begin));
     if (v_.rows > 0) {
       const Matrix along = as_columns(w_).transpose() * block;
       block.noalias() -= as_columns(v_) * along;
     }
     Eigen::Map<Eigen::MatrixXf>(result[begin], d, end - begin) =
-        block.cwiseMin(kLargest).cwiseMax(-kLargest).cast<float>();
+        block.cwiseMin(Frame::kLargest).cwiseMax(-Frame::kLargest).cast<float>();
   });
   return result;
 }

@@ -2,7 +2,7 @@
 // give a tight lower bound on distance. It affects speed alone, never the result.
 #pragma once
 
-#include "neighbors/points.hpp"
+#include "neighbors/frame.hpp"
 
 namespace sigmapath {
 
@@ -10,18 +10,12 @@ class Rotation {
  public:
   explicit Rotation(const Points& points, const Context& context);
 
-  // Centred, rotated and multiplied by unit().
+  // In the frame, and rotated.
   Table<float> apply(const Points& points, const Context& context) const;
-  double unit() const { return unit_; }
-
-  // Coordinates are cut off here so that float32 squares stay finite.
-  static constexpr float kLargest = 1e15f;
+  const Frame& frame() const { return frame_; }
 
  private:
-  void centre(const Points& points, Index row, double* out) const;
-
-  double unit_;
-  std::vector<double> centre_;
+  Frame frame_;
   // Householder reflections, one a row, in the compact form I - W V'.
   Table<double> v_, w_;
 };

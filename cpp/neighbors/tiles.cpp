@@ -1,6 +1,6 @@
 #include "neighbors/tiles.hpp"
 
-#include "neighbors/rotation.hpp"
+#include "neighbors/frame.hpp"
 
 namespace sigmapath {
 namespace {
@@ -17,14 +17,6 @@ struct Stage {
   Sums (*dots)[kPackets];  // for each query, carried from stage to stage
   LaneMask* survivors;
 };
-
-// A loop that is always unrolled, so that arrays indexed by it can live in registers.
-template <int Count, class Body>
-EIGEN_ALWAYS_INLINE void unrolled(Body body) {
-  [&]<int... I>(std::integer_sequence<int, I...>) {
-    (body(I), ...);
-  }(std::make_integer_sequence<int, Count>{});
-}
 
 // Takes `Group` queries from `waiting` and extends their dot products with a whole tile, all held
 // in registers. Returns the queries that still have survivors.
@@ -100,7 +92,7 @@ void Tiles::pack(Index at, std::span<const float> point) {
     leading_[(tile * leading_axes_ + j) * kTile + lane] = point[j];
   const double norm = Eigen::Map<const Eigen::VectorXf>(point.data(), d).cast<double>().norm();
   // Covers rounding both points to float32, underflow, and a query that was cut off.
-  slack_[at] = norm < Rotation::kLargest ? static_cast<float>(norm * 0x1p-22 + 1e-17) : 1e30f;
+  slack_[at] = norm < Frame::kLargest ? static_cast<float>(norm * 0x1p-22 + 1e-17) : 1e30f;
   // The rounded norm stays under sqrt(2^31) steps, so no dot product overflows.
   const double levels = std::min(32767.0, 46000 - std::sqrt(static_cast<double>(d)) / 2);
   const double step = steps_[at] = static_cast<float>(std::max(norm / levels, 1e-30));

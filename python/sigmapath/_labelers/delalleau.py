@@ -96,10 +96,4 @@ class Delalleau(Labeler):
         size = min(self.subset_size, len(free))
         if self.subset == "random":
             return generator(self.random_state).choice(free, size, replace=False)
-        chosen, latest, gap = np.empty(size, dtype=np.intp), given, np.full(n, np.inf)
-        for i in range(size):
-            gap = np.minimum(gap, geometry.index.nearest_among(latest, 1, threads)[1][:, 0])
-            gap[latest] = -1
-            chosen[i] = gap.argmax()
-            latest = chosen[i : i + 1]
-        return chosen
+        return geometry.index.farthest_first(given, size, threads)

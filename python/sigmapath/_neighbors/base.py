@@ -53,6 +53,21 @@ class NeighborIndex(ABC):
         """Every row's neighbours within `rows`, as places in `rows`."""
         return self.subset(rows).query(self.as_queries(slice(None), rows), k, threads)
 
+    def distances_from(self, row: int, limits: Floats, threads: int) -> Floats:
+        """Every row's distance from this one. Any past its limit may be given as infinite."""
+        return self.nearest_among(np.array([row]), 1, threads)[1][:, 0]
+
+    def farthest_first(self, taken: Ints, count: int, threads: int) -> Ints:
+        """More rows, each the farthest from those `taken` and those before it."""
+        chosen = np.empty(count, dtype=np.intp)
+        gaps = self.nearest_among(taken, 1, threads)[1][:, 0]
+        gaps[taken] = -1
+        for i in range(count):
+            chosen[i] = row = int(gaps.argmax())
+            np.minimum(gaps, self.distances_from(row, gaps, threads), out=gaps)
+            gaps[row] = -1
+        return chosen
+
 
 def first(neighbors: Neighbors, k: int) -> Neighbors:
     return neighbors[0][:, :k], neighbors[1][:, :k]

@@ -3,10 +3,10 @@
 from scipy import sparse
 
 from sigmapath._inputs.arguments import one_of
-from sigmapath._neighbors.approximate import ApproximateIndex
 from sigmapath._neighbors.base import NeighborIndex, Neighbors, first
-from sigmapath._neighbors.exact import ExactIndex
-from sigmapath._neighbors.metrics import METRICS, PAIRWISE, prepare
+from sigmapath._neighbors.euclidean import EuclideanIndex
+from sigmapath._neighbors.exact import MinkowskiIndex
+from sigmapath._neighbors.metrics import EUCLIDEAN, MANHATTAN, METRICS, prepare
 from sigmapath._neighbors.pairwise import PairwiseIndex
 from sigmapath._neighbors.precomputed import PrecomputedIndex, symmetrized
 from sigmapath._types import Matrix
@@ -28,12 +28,13 @@ SEARCHES = ("exact", "approximate", "auto")
 def make_index(data: Matrix, metric: str, search: str = "exact") -> NeighborIndex:
     """An index of prepared rows. It does no work until it is searched."""
     one_of(search, "search", SEARCHES)
-    if search == "approximate":
-        if sparse.issparse(data) or metric in (*PAIRWISE, "precomputed"):
-            raise ValueError(
-                "search='approximate' needs a dense X, and Euclidean or cosine distance"
-            )
-        return ApproximateIndex(data, metric, search)
+    dense = not sparse.issparse(data)
+    if search == "approximate" and not (dense and metric in EUCLIDEAN):
+        raise ValueError(f"search='approximate' needs a dense X, and a metric among {EUCLIDEAN}")
+    if metric in EUCLIDEAN:
+        return EuclideanIndex(data, metric, search)
     if metric == "precomputed":
         return PrecomputedIndex(data, metric, search)
-    return (PairwiseIndex if metric in PAIRWISE else ExactIndex)(data, metric, search)
+    if dense and metric in (*MANHATTAN, "chebyshev"):
+        return MinkowskiIndex(data, metric, search)
+    return PairwiseIndex(data, metric, search)

@@ -6,12 +6,12 @@ from scipy import sparse
 from sigmapath._inputs.features import locate
 from sigmapath._types import Csr, Floats, Matrix
 
-_EUCLIDEAN = ("euclidean", "l2")
-PAIRWISE = (
-    *("manhattan", "cityblock", "l1", "chebyshev", "sqeuclidean", "correlation"),
-    *("hamming", "canberra", "braycurtis", "haversine"),
-)
-METRICS = (*_EUCLIDEAN, "cosine", "precomputed", *PAIRWISE)
+MANHATTAN = ("manhattan", "cityblock", "l1")
+# These rank rows as Euclidean distance ranks the points that `embed` gives.
+EUCLIDEAN = ("euclidean", "l2", "cosine", "sqeuclidean", "correlation", "haversine")
+METRICS = (*EUCLIDEAN, "precomputed", *MANHATTAN, "chebyshev", "hamming", "canberra", "braycurtis")
+_FOR_SPARSE = ("euclidean", "l2", "cosine", "sqeuclidean", "precomputed", *MANHATTAN)
+_NARROW = 64  # columns, up to which a sparse matrix is as well held dense
 
 
 def prepare(matrix: Matrix, metric: str) -> Matrix:
@@ -23,9 +23,59 @@ def prepare(matrix: Matrix, metric: str) -> Matrix:
         if values.size and values.min() < 0:
             where = locate(matrix, int(np.argmin(values)))
             raise ValueError(f"Negative values in data: X has a negative distance at {where}")
-    elif metric in PAIRWISE and sparse.issparse(matrix) and metric not in PAIRWISE[:3]:
-        raise ValueError(f"metric={metric!r} needs a dense X")
+    if sparse.issparse(matrix) and metric not in _FOR_SPARSE:
+        if matrix.shape[1] > _NARROW:
+            raise ValueError(f"metric={metric!r} needs a dense X")
+        matrix = matrix.toarray()
+    if metric == "haversine":
+        _check_radians(matrix)
+    if metric == "correlation" and (flat := matrix.min(axis=1) == matrix.max(axis=1)).any():
+        raise ValueError(
+            f"row {flat.argmax()} of X is constant, so it has no finite correlation distance to "
+            "any row. Drop it, or use metric='euclidean'"
+        )
     return matrix
+
+
+def embed(rows: Matrix, metric: str) -> Matrix:
+    """Points for prepared rows, whose Euclidean distances `from_euclidean` turns into theirs."""
+    if metric == "correlation":
+        return _unit_rows(rows - rows.mean(axis=1, dtype=np.float64, keepdims=True))
+    if metric == "haversine":
+        latitude, longitude = rows.astype(np.float64).T
+        ring = np.cos(latitude)
+        return np.column_stack(
+            [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+        )
+    return rows
+
+
+def from_euclidean(distances: Floats, metric: str) -> Floats:
+    if metric == "haversine":
+        return np.where(distances < np.inf, 2 * np.arcsin(np.minimum(distances / 2, 1)), np.inf)
+    if metric == "sqeuclidean":
+        return np.where(distances < np.inf, np.minimum(distances, 1e150) ** 2, np.inf)
+    return distances**2 / 2 if metric in ("cosine", "correlation") else distances
+
+
+def stored_like(queries: Matrix, data: Matrix) -> Matrix:
+    if sparse.issparse(queries) == sparse.issparse(data):
+        return queries
+    return sparse.csr_array(queries) if sparse.issparse(data) else queries.toarray()
+
+
+def _check_radians(places: Floats) -> None:
+    if places.shape[1] != 2:
+        raise ValueError(
+            f"metric='haversine' needs two columns, latitude and longitude, not {places.shape[1]}"
+        )
+    beyond = np.abs(places) > np.array([np.pi / 2, 2 * np.pi]) * (1 + 1e-6)
+    if beyond.any():
+        at = int(beyond.argmax())
+        raise ValueError(
+            f"metric='haversine' needs latitude and then longitude in radians, but X has "
+            f"{places.flat[at]:g} at {locate(places, at)}. Convert degrees with np.radians(X)"
+        )
 
 
 def _unit_rows(matrix: Matrix) -> Matrix:

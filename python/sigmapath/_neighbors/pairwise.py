@@ -7,6 +7,7 @@ from sklearn.metrics import pairwise_distances
 
 from sigmapath import _core
 from sigmapath._neighbors.base import NO_GROUPS, NeighborIndex, Neighbors, Progress
+from sigmapath._neighbors.metrics import stored_like
 from sigmapath._types import Ints, Matrix
 
 
@@ -22,12 +23,12 @@ class PairwiseIndex(NeighborIndex):
         *,
         progress: Progress = None,
     ) -> Neighbors:
-        return self._scan(self.data, k, True, groups, resting, threads)
+        return self._scan(self.data, k, progress, True, groups, resting, threads)
 
     def query(self, queries: Matrix, k: int, threads: int) -> Neighbors:
-        return self._scan(queries, k, False, NO_GROUPS, -1, threads)
+        return self._scan(stored_like(queries, self.data), k, None, False, NO_GROUPS, -1, threads)
 
-    def _scan(self, queries: Matrix, k: int, skip_self: bool, *rule: Any) -> Neighbors:
+    def _scan(self, queries: Matrix, k: int, progress: Progress, *rule: Any) -> Neighbors:
         step = 1 + min(2**22, 2**28 // self.data.shape[1]) // len(self)
         parts = []
         for begin in range(0, queries.shape[0], step):
@@ -37,5 +38,7 @@ class PairwiseIndex(NeighborIndex):
                 raise ValueError(
                     f"rows {begin + row} and {other} have no finite {self.metric} distance"
                 )
-            parts.append(_core.nearest_stored(block, begin, k, skip_self, *rule))
+            parts.append(_core.nearest_stored(block, begin, k, *rule))
+            if progress:
+                progress(begin / queries.shape[0])
         return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])

@@ -1,0 +1,288 @@
+#include "neighbors/approximate_index.hpp"
+
+#include <numeric>
+
+#include "neighbors/descent.hpp"
+
+namespace sigmapath {
+namespace {
+constexpr Index kBlock = 4096;          // queries that go through the cells together
+constexpr double kBlur = 0.005;         // of a row's norm
+constexpr double kDescentStart = 0.85;  // the recall from which descent may be the quicker way on
+// An exact search multiplies each pair once for both rows, and prunes some: it costs a query about
+// this share of the rows.
+constexpr double kExactCost = 0.3;
+constexpr auto kAny = [](int, int) { return true; };
+
+// A ranking has room for the row itself, and for one that rounding has put a place too low.
+int width_for(int k) { return k + 2; }
+int descent_width(int k) { return Rankings::padded(width_for(k) + 2); }
+
+struct Recall {
+  void add(double share) { sum += share, squares += share * share, ++rows; }
+  double mean() const { return sum / rows; }
+  // Two standard errors lower, as the sample may have been lucky.
+  double safe() const {
+    return mean() - 2 * std::sqrt(std::max(squares / rows - mean() * mean(), 0.0) / rows);
+  }
+
+  double sum = 0, squares = 0, rows = 0;
+};
+
+Neighbors unfilled(Index queries, int k) { return {{queries, k, -1}, {queries, k, kInfinity}}; }
+
+}  // namespace
+
+struct ApproximateIndex::Sample {
+  int k;
+  std::vector<int> rows;
+  Rankings truth;  // each row among its k neighbours
+  bool blurred = false;
+};
+
+// Cost is counted in the pairs of rows that one query multiplies, never timed, so that every run
+// takes the same decisions.
+struct ApproximateIndex::Effort {
+  int probes = 0;
+  double cost = 0;
+  Recall recall = {};
+};
+
+ApproximateIndex::ApproximateIndex(const Points& points, const Context& context)
+    : points_(points), frame_(points), rows_(points, frame_, context), cells_(rows_, context) {}
+
+ApproximateIndex::Sample ApproximateIndex::sample(int k, const Context& context) const {
+  constexpr Index kBatch = 128;
+  const Index n = rows_.size(), size = std::clamp<Index>(n / 256 / kBatch, 3, 8) * kBatch;
+  Sample result{k, {}, Rankings(size, k + 1)};
+  // From late in the sequence, whose start seeded the cells.
+  for (Index i = 0; i < size; ++i) result.rows.push_back(static_cast<int>(scattered(n + i, n)));
+  context.ranges(size, kBatch, [&](Index begin, Index end) {
+    const std::vector<int> all = numbers_below(end);
+    cells_.rank_all(rows_, result.rows, std::span(all).subspan(begin), result.truth, context, kAny);
+  });
+  Index blurred = 0;
+  for (Index i = 0; i < size; ++i)
+    blurred += result.truth.bound(i) < kBlur * kBlur * rows_.scale(result.rows[i]).half_norm;
+  result.blurred = 4 * blurred > size;
+  return result;
+}
+
+// The fewest probes past `from` that reach the recall on the sample, unless the budget ends first.
+ApproximateIndex::Effort ApproximateIndex::least_effort(const Sample& sample, double recall,
+                                                        double budget, Effort from,
+                                                        const Context& context) const {
+  const Index size = std::ssize(sample.rows);
+  std::vector<int> probed_by(cells_.size());
+  while (from.cost <= budget && (!from.recall.rows || from.recall.safe() < recall)) {
+    context.checkpoint();
+    from = {from.probes + 1 + from.probes / 6};
+    const Lists visits = cells_.near(rows_, sample.rows, from.probes);
+    std::ranges::fill(probed_by, -1);
+    for (int i = 0; i < size; ++i) {
+      probed_by[cells_.homes()[sample.rows[i]]] = i;
+      for (int cell : visits[i])
+        probed_by[cell] = i, from.cost += kTile * cells_.bins().tiles(cell);
+      int missed = 0;
+      for (const Ranked& entry : sample.truth[i])
+        missed += entry.row() >= 0 && probed_by[cells_.homes()[entry.row()]] != i;
+      from.recall.add(1 - static_cast<double>(missed) / sample.k);
+    }
+    from.cost = from.cost / size + cells_.centres_met(from.probes);
+    if (from.probes > cells_.size()) from.cost = kInfinity;
+  }
+  return from;
+}
+
+// A query's own cell comes first, which sets a tight bound early, and always finds an equal row.
+Rankings ApproximateIndex::probe(const RoundedRows& source, std::span<const int> homes,
+                                 std::span<const int> queries, int probes, int width,
+                                 const Context& context) const {
+  const Lists near = cells_.near(source, queries, probes);
+  Lists own = Lists::repeated(near.size(), 0), others;
+  for (Index i = 0; i < near.size(); ++i) {
+    own.items[i] = homes[queries[i]];
+
+    std::ranges::remove_copy(near[i], std::back_inserter(others.items), own.items[i]);
+    others.end_list();
+  }
+  Rankings best(near.size(), width);
+  cells_.rank(source, queries, own, best, context, kAny);
+  cells_.rank(source, queries, others, best, context, kAny);
+  std::vector<int> wanting;
+  for (int i = 0; i < near.size(); ++i) {
+    if (best[i].back().row() < 0) wanting.push_back(i), std::ranges::fill(best[i], Ranked());
+  }
+  cells_.rank_all(source, queries, wanting, best, context, kAny);
+  return best;
+}
+
+// Fills the rows of `result` for these queries, from the true distances to their first candidates.
+template <class Candidates>
+void ApproximateIndex::measure(const Points& from, std::span<const int> queries, bool skip_self,
+                               Candidates candidates, Neighbors& result) const {
+  const Index k = result.index.cols, size = std::ssize(queries);
+  std::vector<std::pair<double, int>> sorted;
+  std::visit(
+      [&](const auto& x, const auto& y) {
+        for (Index i = 0; i < size; ++i) {
+          const Index ahead = std::min(i + 2, size - 1);
+          for (const Ranked& entry : candidates(ahead).first(width_for(k)))
+            prefetch(y[std::max(entry.row(), 0)], y.cols);
+          prefetch(result.index[queries[ahead]], k), prefetch(result.distance[queries[ahead]], k);
+          const int u = queries[i];
+          sorted.clear();
+          for (const Ranked& entry : candidates(i)) {
+            const int v = entry.row();
+            if (v < 0 || std::ssize(sorted) > k) break;
+            if (skip_self && v == u) continue;
+            sorted.emplace_back(squared_distance(x[u], y[v], y.cols, frame_.unit()), v);
+            for (Index j = std::ssize(sorted) - 1; j > 0 && sorted[j] < sorted[j - 1]; --j)
+              std::swap(sorted[j], sorted[j - 1]);
+          }
+          for (Index j = 0; j < std::min(k, std::ssize(sorted)); ++j) {
+            result.index[u][j] = sorted[j].second;
+            result.distance[u][j] = std::min(std::sqrt(sorted[j].first) / frame_.unit(), 1e300);
+          }
+        }
+      },
+      from, points_);
+}
+
+Neighbors ApproximateIndex::probe_only(const Points& points, const RoundedRows& source,
+                                       std::span<const int> homes, int k, int probes,
+                                       Progress& progress, const Context& context) const {
+  const std::vector<int> order = Lists::by_value(homes, cells_.size()).items;
+  const Index n = source.size(), block = std::min(kBlock, 64 + n / context.threads());
+  Neighbors result = unfilled(n, k);
+  progress.stage(1, (n + block - 1) / block);
+  context.ranges(n, block, [&](Index begin, Index end) {
+    const auto queries = std::span(order).subspan(begin, end - begin);
+    const Rankings best = probe(source, homes, queries, probes, width_for(k), context);
+    measure(points, queries, &source == &rows_, [&](Index i) { return best[i]; }, result);
+    progress.step();
+  });
+  return result;
+}
+
+std::optional<Neighbors> ApproximateIndex::probe_and_descend(const Sample& sample, double recall,
+                                                             Effort effort, double budget,
+                                                             Progress& progress,
+                                                             const Context& context) const {
+  const Index n = rows_.size(), blocks = (n + kBlock - 1) / kBlock;
+  const std::span<const int> order = cells_.members().items, homes = cells_.homes();
+  Rankings best(n, descent_width(sample.k));
+  const auto reached = [&] {
+    Recall found;
+    for (Index i = 0; i < std::ssize(sample.rows); ++i) {
+      int missed = 0;
+      for (const Ranked& entry : best[sample.rows[i]].first(sample.k + 1))
+        missed += entry.gap() > sample.truth.bound(i);
+      found.add(1 - static_cast<double>(missed) / sample.k);
+    }
+    return found;
+  };
+
+  // Rows of one cell have all met, so only entries from other cells are fresh.
+  const auto probe_first = [&](std::span<const int> queries) {
+    const Rankings found = probe(rows_, homes, queries, effort.probes, best.width(), context);
+    for (Index i = 0; i < std::ssize(queries); ++i) {
+      std::ranges::transform(found[i], best[queries[i]].begin(), [&](const Ranked& entry) {
+        return Ranked(entry.gap(), entry.row(),
+                      entry.row() >= 0 && homes[entry.row()] != homes[queries[i]]);
+      });
+    }
+  };
+  const auto probe_further = [&](std::span<const int> queries) {
+    const int before = effort.probes / 2;
+    const Lists done = cells_.near(rows_, queries, before),
+                near = cells_.near(rows_, queries, effort.probes);
+    Lists visits;
+    for (Index i = 0; i < near.size(); ++i) {
+      std::ranges::set_difference(near[i], done[i], std::back_inserter(visits.items));
+      visits.end_list();
+    }
+    cells_.offer_below(
+        rows_, queries, visits, context, [&](int i) { return best.bound(queries[i]); },
+        [&](int i, float gap, int row) { best.insert_if_new(queries[i], {gap, row, true}); });
+  };
+  for (Recall now; !now.rows || now.safe() < recall;) {
+    if (now.rows) effort = {2 * effort.probes, 2 * effort.cost};
+    // By now most of the cost is spent, so going on is worth more than a fresh start would be.
+    if (effort.cost > 2 * budget) return std::nullopt;
+    progress.stage(0.4, blocks);
+    context.ranges(n, kBlock, [&](Index begin, Index end) {
+      const auto queries = order.subspan(begin, end - begin);
+      now.rows ? probe_further(queries) : probe_first(queries);
+      progress.step();
+    });
+    now = reached();
+    // Descent goes on while a round finds a fair part of what is missing.
+    for (double missing = 2; now.safe() < recall && 1 - now.mean() < 0.7 * missing;) {
+      missing = 1 - now.mean();
+
+      descend(rows_, order, best, progress, context);
+      now = reached();
+    }
+  }
+  Neighbors result = unfilled(n, sample.k);
+  progress.stage(1, blocks);
+  context.ranges(n, kBlock, [&](Index begin, Index end) {
+    const auto queries = order.subspan(begin, end - begin);
+    measure(points_, queries, true, [&](Index i) { return best[queries[i]]; }, result);
+    progress.step();
+  });
+  return result;
+}
+
+std::optional<Neighbors> ApproximateIndex::nearest(int k, double recall, Progress& progress,
+                                                   const Context& context) const {
+  const Sample truth = sample(k, context);
+  if (truth.blurred) return std::nullopt;
+  const double budget = kExactCost * static_cast<double>(rows_.size());
+  // A round compares pairs in a ranking one at a time, which costs most on narrow rows.
+  const double pairs = std::pow(descent_width(k), 2);
+  const double descent = pairs * (16 + 800.0 / static_cast<double>(8 + rows_.pair_count()));
+  const Effort start = least_effort(truth, kDescentStart, budget, {}, context);
+  const double with_descent = start.cost + descent, limit = std::min(budget, with_descent);
+  const Effort full = least_effort(truth, recall, limit, start, context);
+  if (full.cost <= limit)
+    return probe_only(points_, rows_, cells_.homes(), k, full.probes, progress, context);
+  // Descent is a gamble, so it must promise a clear gain.
+  if (2 * with_descent > budget) return std::nullopt;
+  return probe_and_descend(truth, recall, least_effort(truth, recall, descent / 2, start, context),
+                           budget, progress, context);
+}
+
+int ApproximateIndex::probes_for(int k, double recall, const Context& context) const {
+  const Sample truth = sample(k, context);
+  if (truth.blurred) return 0;
+  const double budget = kExactCost * static_cast<double>(rows_.size());
+  const Effort effort = least_effort(truth, recall, budget, {}, context);
+  return effort.cost <= budget ? effort.probes : 0;
+}
+
+Neighbors ApproximateIndex::query(const Points& queries, int k, int probes,
+                                  const Context& context) const {
+  const RoundedRows source(queries, frame_, context);
+  Progress silent;
+  return probe_only(queries, source, cells_.locate(source, context), k, probes, silent, context);
+}
+
+std::vector<double> ApproximateIndex::resolution(const Points& queries,
+                                                 const Context& context) const {
+  std::optional<RoundedRows> rounded;
+  const RoundedRows& source =
+      same(queries, points_) ? rows_ : rounded.emplace(queries, frame_, context);
+  std::vector<double> result(source.size());
+  for (Index i = 0; i < source.size(); ++i) {
+    const double norm = std::sqrt(2.0 * source.scale(i).half_norm);
+    // A row that the frame cut off may be anywhere.
+    result[i] = norm < 0.99 * Frame::kLargest
+                    ? (kBlur * norm + 1e-13) / frame_.unit() / frame_.zoom()
+                    : kInfinity;
+  }
+  return result;
+}
+
+}  // namespace sigmapath
