@@ -24,7 +24,6 @@ from sigmapath import (
     _core,
     neighbor_graph,
 )
-from sigmapath._selection.calibration import Calibration
 
 LABELERS = [Harmonic(), Harmonic(1), Delalleau(subset_size=200), Mincut(), Spreading(), Poisson()]
 
@@ -79,21 +78,11 @@ def test_the_graph_part_matches_a_plain_restatement(solver, classes):
     width = 1.5 * 0.33 * np.median(lengths[np.isfinite(lengths)])
     cuts = [oracles.normalized_cut(lengths, s.argmax(axis=1), width) for s in options]
     best = options[np.argmin(np.array(cuts) * np.r_[1, [1.1] * 7])][y < 0]
-    # Probabilities are one power of the scores, whatever it is.
+    # Above their floor, probabilities are one power of the scores, whatever it is.
     logs = np.log(best / best.max(axis=1, keepdims=True))
-    found = model.label_distributions_[y < 0]
+    found = model.label_distributions_[y < 0] - model.posterior_.calibration.floor / logs.shape[1]
     found = np.log(found / found.max(axis=1, keepdims=True))
     assert_allclose(found, logs * np.median(found.min(axis=1) / logs.min(axis=1)), atol=0.02)
-
-
-def test_the_power_has_the_best_held_out_brier_score():
-    rng = np.random.default_rng(0)
-    truth = rng.integers(4, size=3000)
-    # By Bayes' rule, the true chances are these scores to the power 3.
-    scores = np.exp((rng.normal(size=(3000, 4)) + 1.5 * np.eye(4)[truth]) * 1.5 / 3)
-    assert Calibration.fit(scores, truth, np.ones(3000)).inverse_temperature == pytest.approx(
-        3, 0.06
-    )
 
 
 def test_normalized_cuts_match_the_definition():

@@ -18,9 +18,11 @@ matplotlib.use("Agg")
 @pytest.mark.parametrize(
     "script", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name
 )
-def test_example_is_accurate(script, tmp_path):
+def test_example_is_accurate(script, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    strict = "-W", "error", "-W", "ignore:FigureCanvasAgg is non-interactive"
     output = subprocess.check_output(
-        [sys.executable, "-W", "error", "-X", "utf8", script], cwd=tmp_path, encoding="utf-8"
+        [sys.executable, *strict, "-X", "utf8", script], cwd=tmp_path, encoding="utf-8"
     )
     assert float(re.findall(r"accuracy.*?(\d+\.\d)%", output)[-1]) > 90
 

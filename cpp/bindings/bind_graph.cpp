@@ -71,6 +71,13 @@ void bind_graph(py::module_& module) {
     }));
   });
 
+  module.def("distances_to_others", [](const py::object& graph, const Array<int>& sources) {
+    const Csr edges(graph);
+    return to_numpy(released(1, [&](const Context& context) {
+      return distances_to_others(edges.view(), flat(sources), context);
+    }));
+  });
+
   module.def("normalized_cuts",
              [](const py::object& graph, const Array<int>& labellings, int classes) {
                const Csr edges(graph);

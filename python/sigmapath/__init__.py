@@ -22,6 +22,7 @@ from sigmapath._labelers.spreading import Spreading
 from sigmapath._online.exp3set import Exp3Set, epsilon_for_horizon
 from sigmapath._online.learn import LearnedGraph, learn_graph
 from sigmapath._online.stream import OnlineHistory, learn_online
+from sigmapath._review.answer_displays import LabelMapDisplay, PrecisionDisplay
 from sigmapath._review.audit import Certificate
 from sigmapath._review.displays import (
     DensityDisplay,
@@ -30,6 +31,7 @@ from sigmapath._review.displays import (
     SigmaValidationDisplay,
 )
 from sigmapath._review.explanation import Explanation
+from sigmapath._review.report import Report
 from sigmapath._review.start import first_rows
 from sigmapath._selection.folds import KnownLabels
 from sigmapath._storage.stored import stored_object as stored_object
@@ -48,6 +50,7 @@ __all__ = [
     "Harmonic",
     "Instance",
     "KnownLabels",
+    "LabelMapDisplay",
     "Labeler",
     "LabelledKFold",
     "Laplacian",
@@ -59,7 +62,9 @@ __all__ = [
     "NotConverged",
     "OnlineHistory",
     "Poisson",
+    "PrecisionDisplay",
     "RegretDisplay",
+    "Report",
     "SigmaValidationDisplay",
     "Spreading",
     "epsilon_for_horizon",

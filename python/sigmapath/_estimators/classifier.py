@@ -18,8 +18,8 @@ from sigmapath._inputs.labels import UNLABELLED, Labels, decode, encode, read_la
 from sigmapath._inputs.progress import share_done
 from sigmapath._labelers.base import Labeler, check_labeler
 from sigmapath._labelers.default import DefaultRule
-from sigmapath._labelers.posterior import Posterior, label_weights
-from sigmapath._review.assessment import estimated_accuracy, suspect_rows
+from sigmapath._labelers.posterior import Posterior
+from sigmapath._review.assessment import assess, suspect_rows
 from sigmapath._selection.bandwidth import single_point
 from sigmapath._selection.folds import KnownLabels, check_score_count
 from sigmapath._selection.prior import read_prior
@@ -73,10 +73,19 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
     part_weights_ : dict
         The shares of the default rule's answer that come from the "graph" and from "features".
     estimated_accuracy_ : float
-        The accuracy on held-out labels, weighted to the estimated class sizes. NaN if no class has
-        two labels.
+        The expected share of right answers among the unlabelled rows, or among new rows if all
+        have labels. It allows for labels that are no random sample, and for unseen classes.
+    accuracy_interval_ : (float, float)
+        A 90% interval for that share. :meth:`certify` gives one that assumes nothing of the model.
+    unseen_share_ : float
+        The estimated share of the unlabelled rows that is in classes with no label yet. It is 0 if
+        ``classes`` or ``class_prior`` names only classes that have labels.
+    estimated_recall_ : ndarray of shape (classes,)
+        The share of each class's rows that the model finds. NaN for a class with only one label.
+    suspect_scores_ : ndarray of shape (n,)
+        Each given label's chance of being wrong, and NaN for the other rows.
     suspect_rows_ : ndarray of int
-        Labelled rows that the other labels contradict, the most doubtful first.
+        Labelled rows whose ``suspect_scores_`` are at least ¼, the most doubtful first.
     labelled_ : ndarray of bool
         The rows whose labels were given.
     audits_ : list of ndarray
@@ -106,6 +115,10 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
     feature_weights_: Floats | None
     part_weights_: dict[str, float]
     estimated_accuracy_: float
+    accuracy_interval_: tuple[float, float]
+    unseen_share_: float
+    estimated_recall_: Floats
+    suspect_scores_: Floats
     suspect_rows_: Ints
     unreachable_: Bools
     diagnostics_: dict[str, float]
@@ -208,14 +221,14 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
 
     @allow_underflow
     def predict_proba(self, X: Any) -> Floats:
-        """Calibrated probabilities for new rows. They are all equal for an unreachable row.
+        """Calibrated probabilities for new rows. They fade for rows far from all training rows.
 
         Parameters
         ----------
         X : array-like, data frame or sparse matrix
             As in :meth:`predict`.
         """
-        return np.concatenate([probabilities for probabilities, _ in self._extend(X)])
+        return np.concatenate([probabilities for probabilities, _ in self._extend(X, fade=True)])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label in `y`.
@@ -265,15 +278,15 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
         solution, reached = scorer.solve(sigma), scorer.reached
         del scorer
         done(0.95)
-        posterior = Posterior.fit(nodes, known, solution, reached, self._prior(labels))
-        judged = known.predictable & solution.held_out.any(axis=1)
-        chances = posterior.calibration(solution.held_out)
+        prior = self._prior(labels)
+        all_seen = self.classes is not None and len(self.classes) == len(labels.classes)
+        posterior, outlook = Posterior.fit(nodes, known, solution, reached, prior, all_seen)
+        assessment = assess(nodes, labels, known, solution.held_out, posterior, outlook)
         curve = curve or single_point(graph, known, sigma, solution.held_out)
         share, columns = solution.graph_share, solution.column_weights
         if columns is not None:
             columns = encoder.by_column(columns)
         del solution
-        weights = label_weights(known, posterior.probabilities, graph.counts * reached)
 
         given, unreachable = np.flatnonzero(labels.given), posterior.unreachable[nodes.node_of]
         distributions = posterior.probabilities[nodes.node_of]
@@ -291,8 +304,8 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
             "validation_curve_": curve,
             "feature_weights_": columns,
             "part_weights_": {"graph": share, "features": 1 - share},
-            "estimated_accuracy_": estimated_accuracy(known, chances, judged, weights),
-            "suspect_rows_": suspect_rows(known, chances, judged, nodes.node_of, labels.codes),
+            **assessment,
+            "suspect_rows_": suspect_rows(assessment["suspect_scores_"]),
             "labelled_": labels.given,
             "audits_": [],
             "unreachable_": unreachable,
@@ -303,10 +316,12 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
     def _codes(self, X: Any) -> Ints:
         return np.concatenate([_likeliest(*block) for block in self._extend(X)])
 
-    def _extend(self, X: Any) -> Iterator[tuple[Floats, Bools]]:
+    def _extend(self, X: Any, fade: bool = False) -> Iterator[tuple[Floats, Bools]]:
         threads = thread_count(self.n_jobs)
         for links in self._linked_blocks(X, len(vars(self).get("classes_", ()))):
-            yield self.posterior_.extend(links, threads)
+            yield self.posterior_.extend(
+                links, threads, self.nodes_.graph.geometry if fade else None
+            )
 
 
 def _likeliest(probabilities: Floats, unreachable: Bools) -> Ints:

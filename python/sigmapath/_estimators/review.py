@@ -13,6 +13,7 @@ from sigmapath._labelers.posterior import Posterior
 from sigmapath._review.audit import Certificate, certify, read_drawn_rows
 from sigmapath._review.explanation import NEGLIGIBLE_SHARE, Explanation, walk_shares
 from sigmapath._review.ranking import ranked_answers
+from sigmapath._review.report import Report, make_report
 from sigmapath._review.suggest import suggest_rows
 from sigmapath._types import Bools, Floats, Ints, Seed, Values
 
@@ -28,6 +29,7 @@ class ReviewMixin:
     transduction_: Values
     label_distributions_: Floats
     sigma_: float
+    part_weights_: dict[str, float]
     labelled_: Bools
     unreachable_: Bools
     audits_: list[Ints]
@@ -149,5 +151,15 @@ class ReviewMixin:
             given[order],
             self.transduction_[given[order]],
             shares[order],
-            getattr(self, "part_weights_", {"graph": 1.0})["graph"],
+            self.part_weights_["graph"],
         )
+
+    def report(self) -> Report:
+        """One look at the fit, and what to do next. Print it, or let a notebook show it."""
+        check_is_fitted(self)
+        if not hasattr(self, "accuracy_interval_"):
+            raise ValueError(
+                "this model was fitted by sigmapath 0.1, which kept too little for a report: "
+                "call refit(y) first"
+            )
+        return make_report(self)

@@ -12,10 +12,10 @@ from sigmapath._online.exp3set import Exp3Set
 from sigmapath._online.stream import OnlineHistory
 from sigmapath._types import Floats
 
-_Self = TypeVar("_Self", bound="_Display")
+_Self = TypeVar("_Self", bound="Display")
 
 
-class _Display(ABC):
+class Display(ABC):
     @abstractmethod
     def _draw(self, ax: Any, **style: Any) -> None: ...
 
@@ -40,7 +40,7 @@ class _Display(ABC):
         return self
 
 
-class LossCurveDisplay(_Display):
+class LossCurveDisplay(Display):
     """A loss curve, with a tick at each flip and its best interval shaded.
 
     Parameters
@@ -102,7 +102,7 @@ class LossCurveDisplay(_Display):
         ax.legend()
 
 
-class SigmaValidationDisplay(_Display):
+class SigmaValidationDisplay(Display):
     """How held-out labels score each σ, and the prior that is added before the best is chosen.
 
     Parameters
@@ -154,7 +154,7 @@ class SigmaValidationDisplay(_Display):
         ax.legend()
 
 
-class DensityDisplay(_Display):
+class DensityDisplay(Display):
     """The density that an ``Exp3Set`` draws from: a line for each k, or a map of a flat box.
 
     Parameters
@@ -207,7 +207,7 @@ class DensityDisplay(_Display):
             ax.legend()
 
 
-class RegretDisplay(_Display):
+class RegretDisplay(Display):
     """Regret against the best fixed graph, as the rounds go by.
 
     Parameters

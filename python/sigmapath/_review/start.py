@@ -84,17 +84,21 @@ def _sample(matrix: Matrix, size: int) -> tuple[Ints, Floats]:
     return rows[order[:size]], np.maximum(copies[order[:size]], priority[order[size]])
 
 
+def walk_coordinates(graph: NeighborGraph, threads: int) -> Floats:
+    """Unit rows that are close where short random walks end alike."""
+    points = np.empty((len(graph), _DIMENSIONS))
+    points[graph.random_order] = np.random.default_rng(2).normal(size=points.shape)
+    for _ in range(_WALK_STEPS):
+        points += graph.average(points, WALK_SIGMA * graph.usual_sigma, threads)
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
 def _medoids(graph: NeighborGraph, mass: Floats, count: int, threads: int) -> Ints:
     """Of the clusters that k-means finds, where rows are close if walks from them end alike."""
     picks = spread_rows(graph, mass, np.empty(0, dtype=np.intp), count)
     if len(picks) < count or not count:
         return picks
-    order = graph.random_order
-    points = np.empty((len(graph), _DIMENSIONS))
-    points[order] = np.random.default_rng(2).normal(size=points.shape)
-    for _ in range(_WALK_STEPS):
-        points += graph.average(points, WALK_SIGMA * graph.usual_sigma, threads)
-    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    order, points = graph.random_order, walk_coordinates(graph, threads)
     centres = points[picks]
     order = order[graph.duplicate_of[order] == order]
     points, mass = points[order], mass[order]

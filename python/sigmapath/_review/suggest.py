@@ -4,6 +4,7 @@ import numpy as np
 
 from sigmapath import _core
 from sigmapath._graph.graph import NeighborGraph
+from sigmapath._selection.unseen import path_lengths
 from sigmapath._types import Floats, Ints
 
 WALK_SIGMA = 1.6  # over the usual σ
@@ -26,8 +27,6 @@ def spread_rows(graph: NeighborGraph, worth: Floats | Ints, taken: Ints, count: 
         worth = (worth + weights @ (worth / degrees)) / 2
     free = graph.duplicate_of == np.arange(len(graph))
     free[graph.duplicate_of[taken]] = False
-    lengths = weights
-    np.divide(graph.edges.data, graph.median_distance, out=lengths.data)
-    lengths.data += graph.from_weights  # where the heaviest edges have no length
+    lengths = path_lengths(graph)
     picks = _core.spread_out(lengths, np.where(free, worth, -1.0), taken, min(count, len(graph)))
     return picks.astype(np.intp)

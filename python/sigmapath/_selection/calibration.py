@@ -1,4 +1,4 @@
-"""From scores to probabilities: sharpen them to fit the held-out labels."""
+"""From scores to probabilities: a power sharpens them, and a floor keeps them modest."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,6 @@ from sigmapath._types import Floats, Ints
 _LEAST_SCORE = 1e-14
 _STEPS_AN_OCTAVE = 2
 _LOG_POWERS = np.log(2) * np.arange(-6, 4.9, 1 / _STEPS_AN_OCTAVE)
-# The prior on the power, and the standard deviation of its logarithm.
-_USUAL_POWER, _POWER_SPREAD = 2.0, 1.5
 # Past this many held-out scores, or at least this many labels, more hardly move a choice.
 _ENOUGH_SCORES, _ENOUGH_LABELS = 20_000, 300
 
@@ -20,21 +18,20 @@ _ENOUGH_SCORES, _ENOUGH_LABELS = 20_000, 300
 class Calibration(Stored):
     inverse_temperature: float  # the power that scores are raised to
     class_weight: Floats
-
-    @classmethod
-    def fit(cls, held_out: Floats, truth: Ints, weights: Floats) -> "Calibration":
-        count = enough_labels(held_out.shape[1])
-        brier = brier_by_power(held_out[:count], truth[:count], weights[:count])
-        penalty = ((_LOG_POWERS - np.log(_USUAL_POWER)) / _POWER_SPREAD) ** 2 / 2
-        power = np.exp(lowest_point(_LOG_POWERS, brier + penalty)[0])
-        return cls(float(power), np.ones(held_out.shape[1]))
+    floor: float = 0.0  # the share that is spread evenly over the classes
 
     def __call__(self, scores: Floats) -> Floats:
         sharp = _relative(scores)
         sharp **= self.inverse_temperature
         sharp *= self.class_weight
-        sharp /= sharp.sum(axis=1, keepdims=True)
+        sharp *= (1 - self.floor) / sharp.sum(axis=1, keepdims=True)
+        sharp += self.floor / sharp.shape[1]
         return sharp
+
+
+def log_scores(scores: Floats) -> Floats:
+    """What a calibration multiplies by its power. Each row's largest is 0."""
+    return np.log(_relative(scores))
 
 
 def enough_labels(classes: int) -> int:

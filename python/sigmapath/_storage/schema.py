@@ -23,15 +23,15 @@ FIELDS = {
     "GraphClassifier": (
         f"{_ESTIMATOR} labeler class_prior unlabeled classes posterior_ classes_ "
         "label_distributions_ estimated_accuracy_ suspect_rows_ feature_weights_ part_weights_ "
-        "labelled_ audits_"
+        "labelled_ audits_ accuracy_interval_ unseen_share_ estimated_recall_ suspect_scores_"
     ),
     "GraphRegressor": (
         f"{_ESTIMATOR} regression_ labelled_ estimated_rmse_ feature_weights_ part_weights_"
     ),
     "Regression": "sigma centre unit values shared embedding models weights residuals",
     "Process": "intercept slope kernel",
-    "Posterior": "extension calibration probabilities unreachable labelled",
-    "Calibration": "inverse_temperature class_weight",
+    "Posterior": "extension calibration probabilities unreachable labelled far",
+    "Calibration": "inverse_temperature class_weight floor",
     "NeighborMean": "sigma scores balance",
     "Balance": "offset class_weight",
     "PooledExtension": "sigma logits features",
@@ -44,6 +44,7 @@ FIELDS = {
         "accepted accuracy_interval precision confidence share checked wrong more_checks n_answers"
     ),
     "Explanation": "row label probability rows labels shares graph_weight",
+    "Report": "summary classes label_counts recall predicted_share advice",
     # Tables
     "FeatureEncoder": "metric n_columns encodings means",
     "Projection": "metric n_columns encodings means matrix names",

@@ -73,7 +73,9 @@ class _Upgrade:
                     "Calibration",
                     inverse_temperature=old["power"],
                     class_weight=np.ones_like(old["gain"]),
+                    floor=0.0,
                 ),
+                far=np.inf,
                 **{name: answers[name] for name in ("probabilities", "unreachable", "labelled")},
             ),
         }
