@@ -1,10 +1,11 @@
 """Learns the pool's constants, and scores each set with constants learned on the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
+from scipy.stats import gmean
 
 from sigmapath import DefaultRule, GraphClassifier
 from sigmapath._inputs.labels import read_labels
@@ -21,7 +22,7 @@ from sigmapath._models.weighting import (
 from sigmapath._selection.folds import KnownLabels
 
 from .data import Array, parser
-from .rivals import ERROR_FLOOR
+from .rivals import ERROR_FLOOR, best_rival, error_ratios
 from .suites import CELLS, OTHERS, YARDSTICK, Dataset, datasets
 
 _SIZE = len(MEMBERS)
@@ -42,11 +43,19 @@ class Task:
         predicted = (self.logits @ fit_weights(self.evidence, constants).astype("f")).argmax(axis=1)
         return float(1 - self.truth[np.arange(len(predicted)), predicted].sum())
 
+    def without(self, member: int) -> "Task":
+        evidence = self.evidence
+        parts = {
+            name: np.delete(getattr(evidence, name), member, axis=-1)
+            for name in ("members", "cuts", "margins", "errors")
+        }
+        return Task(replace(evidence, **parts), np.delete(self.logits, member, axis=2), self.truth)
+
     def hard_rows(self) -> tuple[Array, Array]:
         """A sample of the margins that some weights could get wrong, and each one's share."""
         rows, own = np.nonzero(self.truth)
         margins = self.logits[rows] - self.logits[rows, own, None]
-        margins[np.arange(len(rows)), own] = -9 * (np.arange(_SIZE + 1) < _SIZE)
+        margins[np.arange(len(rows)), own] = np.append(np.full(len(self.evidence.members), -9), 0)
         rivals = np.argsort(-margins[:, :, :-1].sum(axis=2), axis=1)[:, :_RIVALS]
         margins = np.take_along_axis(margins, rivals[:, :, None], axis=1)
         hard = np.flatnonzero(margins[:, :, :-1].max(axis=(1, 2)) > -2 * _SOFTNESS)
@@ -117,7 +126,7 @@ class Learner:
             weights = fit_weights(task.evidence, constants)
             hessian = loss_derivatives(task.evidence.margins, weights)[1]
             slope = np.linalg.inv(
-                np.exp(constants.log_trust) * hessian * weights + np.eye(_SIZE + 1)
+                np.exp(constants.log_trust) * hessian * weights + np.eye(len(weights))
             )
             parts.append((np.log(weights), np.log(prior_weights(task.evidence, constants)), slope))
         self.fitted, self.prior, self.slope = map(np.array, zip(*parts, strict=True))
@@ -130,7 +139,7 @@ class Learner:
         logs = self.fitted + np.einsum("tij,tj->ti", self.slope, change)
         weights = np.exp(logs - np.logaddexp.reduce(logs[:, :-1], axis=1, keepdims=True))
 
-        margins = self.margins.reshape(len(weights), -1, _SIZE + 1)
+        margins = self.margins.reshape(len(weights), -1, weights.shape[1])
         odds = margins @ (weights / _SOFTNESS).astype("f")[:, :, None]
         odds = np.exp(odds.clip(-30, 30)).reshape(len(weights), -1, _RIVALS)
         right = 1 / (1 + odds @ np.ones(_RIVALS, "f"))
@@ -167,9 +176,26 @@ def left_out_errors(sets: list[Dataset], draws: int) -> Array:
     return np.array([cell_errors(t, without[s]) for t, s in zip(by_set, sources, strict=True)])
 
 
+def print_constants(sets: list[Dataset], draws: int, gains: bool) -> None:
+    by_set = [tasks_of(data, draws) for data in sets]
+    best = np.array([best_rival(data, draws) for data in sets])
+    yardstick = np.isin([data.name for data in sets], YARDSTICK)
+
+    def learn(name: str, tasks: list[list[Task]]) -> Array:
+        values = Learner(tasks).learn()
+        ratios = error_ratios(np.array([cell_errors(own, values) for own in tasks]), best)[:, 1:]
+        means = (gmean(ratios[group], axis=None) for group in (yardstick, ~yardstick))
+        print(name, *(f"{mean:.3f}" for mean in means), flush=True)
+        return values
+
+    print(as_constants(learn("all members", by_set)))
+    for member, name in enumerate(MEMBERS if gains else ()):
+        learn(f"without {name}", [[task.without(member) for task in own] for own in by_set])
+
+
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--draws", type=int, default=8)
+    arguments.add_argument("--gains", action="store_true", help="also leave out each member")
     options = arguments.parse_args()
-    everything = datasets(YARDSTICK + OTHERS, options.data)
-    print(as_constants(Learner([tasks_of(data, options.draws) for data in everything]).learn()))
+    print_constants(list(datasets(YARDSTICK + OTHERS, options.data)), options.draws, options.gains)

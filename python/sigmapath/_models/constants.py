@@ -19,11 +19,11 @@ class Constants:
 
 
 CONSTANTS = Constants(
-    bias=(-0.38, -0.95, 0.54, -0.21, 0.1, 0.9),
-    by_labels=(-0.65, -0.34, 0.25, 0.86, 0.13, -0.25),
-    by_cut=-4.34,
-    by_error=-1.44,
-    log_total=0.23,
-    log_counts=-1.04,
-    log_trust=-0.4,
+    bias=(-0.34, -1.01, 0.48, 0.07, -0.11, 0.91),
+    by_labels=(-0.35, -0.29, 0.04, 0.56, -0.2, 0.24),
+    by_cut=-4.59,
+    by_error=-1.08,
+    log_total=0.78,
+    log_counts=-1.38,
+    log_trust=-0.33,
 )

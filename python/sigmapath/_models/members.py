@@ -7,21 +7,16 @@ import numpy as np
 from sigmapath._models import trees
 from sigmapath._models.examples import Examples
 from sigmapath._models.kernel import KernelModel, column_scale, fit_kernel, fit_weighted_kernel
-from sigmapath._models.mixture import MOST_CLASSES, Mixture, MixtureKind, fit_mixture
+from sigmapath._models.mixture import MOST_CLASSES, Mixture, fit_mixture
 from sigmapath._models.space import FeatureSpace
 from sigmapath._models.trees import Forest, fit_forest
 from sigmapath._types import Floats, Ints
 
 Model = KernelModel | Forest | Mixture
 
-# The rows' mean squared length in a kernel's units, and the noise variance of its targets.
-_SMOOTHED_REACH, _SMOOTHED_NOISE = 0.25, 0.1
-_WEIGHTED_REACH, _WEIGHTED_NOISE = 0.25, 0.03
+# The rows' mean squared length in a kernel's units, and the noise variances of its targets.
+_REACH, _SMOOTHED_NOISE, _WEIGHTED_NOISE = 0.6, 0.1, 0.05
 _MIXTURE_ROWS = 2048
-_MIXTURES = {
-    "mixture": MixtureKind(own_spread=False, shrinkage=0.05, label_share=0.3, rounds=6),
-    "spread_mixture": MixtureKind(own_spread=True, shrinkage=0.3, label_share=0.1, rounds=8),
-}
 
 
 @dataclass(frozen=True)
@@ -43,9 +38,7 @@ def fit_members(space: FeatureSpace, examples: Examples, threads: int) -> dict[s
     points, members = space.points, {}
     targets = examples.columns() - 1 / examples.classes
     if space.smoothed is not None:
-        scale = column_scale(
-            np.ones(points.shape[1]), space.variance(space.smoothed), _SMOOTHED_REACH
-        )
+        scale = column_scale(np.ones(points.shape[1]), space.variance(space.smoothed), _REACH)
         own = space.smoothed[examples.rows]
         kernel, held_out = fit_kernel(own, targets, examples.weights, scale, _SMOOTHED_NOISE)
         members["smoothed_kernel"] = Member(kernel, space.smoothed, held_out)
@@ -55,7 +48,7 @@ def fit_members(space: FeatureSpace, examples: Examples, threads: int) -> dict[s
 
     variance = space.variance(points)
     scales = [
-        column_scale(importance, variance, _WEIGHTED_REACH)
+        column_scale(importance, variance, _REACH)
         for importance in (*importances, importances.sum(axis=0))
     ]
     folds = examples.folds(trees.FOLDS)
@@ -65,10 +58,9 @@ def fit_members(space: FeatureSpace, examples: Examples, threads: int) -> dict[s
     members["weighted_kernel"] = Member(kernel, points, held_out)
 
     if examples.classes <= MOST_CLASSES:
-        for name, kind in _MIXTURES.items():
-            mixture, held_out = fit_mixture(
-                points, space.sample[:_MIXTURE_ROWS], space.axes, examples, kind
-            )
+        sample = space.sample[:_MIXTURE_ROWS]
+        for name, own_spread in (("mixture", False), ("spread_mixture", True)):
+            mixture, held_out = fit_mixture(points, sample, space.axes, examples, own_spread)
             members[name] = Member(mixture, points, held_out)
     return members
 

@@ -11,18 +11,14 @@ from sigmapath._types import Floats, Ints
 
 # With more classes, a sample has too few rows of each.
 MOST_CLASSES = 100
-_COMPONENTS, _FOLDS = 32, 3
+_COMPONENTS, _FOLDS, _ROUNDS = 32, 3, 10
+# The labels' weight together, as a share of the unlabelled rows'.
+_LABEL_SHARE = 0.12
+# Of the covariance, towards a sphere. At first it is all rows', which hides the classes' gaps.
+_FIRST_SHRINKAGE, _SHRINKAGE = 0.7, 0.05
 # The mean lead of a row's likeliest class, in logits. Gaussians' own leads are far too sure.
 _USUAL_LEAD = 3.0
 _LEAST_VARIANCE = 1e-6
-
-
-@dataclass(frozen=True)
-class MixtureKind:
-    own_spread: bool  # whether a class has its own multiple of the shared covariance
-    shrinkage: float  # of the covariance, towards a sphere
-    label_share: float  # the labels' weight together, as a share of the unlabelled rows'
-    rounds: int
 
 
 @dataclass(frozen=True)
@@ -49,49 +45,51 @@ def principal_axes(sample: Floats) -> Floats:
 
 
 def fit_mixture(
-    points: Floats, sample: Ints, axes: Floats, examples: Examples, kind: MixtureKind
+    points: Floats, sample: Ints, axes: Floats, examples: Examples, own_spread: bool
 ) -> tuple[Mixture, Floats]:
-    """The mixture, and the examples' predictions from runs of EM that never saw their labels."""
+    """The mixture, and the examples' predictions from runs of EM that never saw their labels.
+
+    With `own_spread`, each class has its own multiple of the shared covariance.
+    """
     unlabelled, own = points[sample] @ axes.T, points[examples.rows]
     labelled, targets, folds = own @ axes.T, examples.columns(), examples.folds(_FOLDS)
     held_out = np.zeros_like(targets)
     for fold in range(folds.max() + 1):
         seen = folds != fold
-        model = _run_em(unlabelled, labelled[seen], targets[seen], axes, kind)
+        model = _run_em(unlabelled, labelled[seen], targets[seen], axes, own_spread)
         held_out[~seen] = model.predict(own[~seen], 1)
-    return _run_em(unlabelled, labelled, targets, axes, kind), held_out
+    return _run_em(unlabelled, labelled, targets, axes, own_spread), held_out
 
 
 def _run_em(
-    sample: Floats, labelled: Floats, targets: Floats, axes: Floats, kind: MixtureKind
+    sample: Floats, labelled: Floats, targets: Floats, axes: Floats, own_spread: bool
 ) -> Mixture:
     n, d = sample.shape
     counts = targets.sum(axis=0)
-    pull = (targets / counts).T * ((kind.label_share * n + len(targets)) / len(counts))
+    pull = (targets / counts).T * ((_LABEL_SHARE * n + len(targets)) / len(counts))
     rows, scatter = np.vstack([sample, labelled]), sample.T @ sample
     columns = np.ascontiguousarray(rows.T)
     belonging = np.hstack([np.zeros((len(counts), n)), pull])
-    # A few labels say little of the covariance, so the first guess is nearly a sphere.
-    covariance, shrinkage = scatter / n, 0.7
+    covariance, shrinkage = scatter / n, _FIRST_SHRINKAGE
     scatter = scatter + (labelled.T * pull.sum(axis=0)) @ labelled
     spread: Floats = np.ones(len(counts))
-    for turn in range(kind.rounds + 1):
+    for turn in range(_ROUNDS + 1):
         mass = belonging.sum(axis=1)
         means = belonging @ rows / mass[:, None]
         if turn:
             covariance = (scatter - (means.T * mass) @ means) / mass.sum()
-            shrinkage = kind.shrinkage
+            shrinkage = _SHRINKAGE
         sphere = (shrinkage * covariance.trace() + _LEAST_VARIANCE) / d * np.eye(d)
         whiten = np.linalg.inv(np.linalg.cholesky((1 - shrinkage) * covariance + sphere))
         centres = means @ whiten.T
         squares = np.square(centres).sum(axis=1)
         distances = squares[:, None] - (2 * centres @ whiten) @ columns
-        if kind.own_spread:
+        if own_spread:
             lengths = np.square(whiten @ columns).sum(axis=0)
             distances += lengths
-        if kind.own_spread and turn:
+        if own_spread and turn:
             spread = _shrunk((belonging * distances).sum(axis=1) / mass / d, mass, 5)
-        elif kind.own_spread:
+        elif own_spread:
             # A label is too close to a mean that it helped to make, so the centre counts too.
             both = (targets.T * (distances[:, n:] + lengths[n:])).sum(axis=1)
             spread = _shrunk(both / (2 * counts - 1) / d, counts, 2)
