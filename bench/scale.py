@@ -129,7 +129,7 @@ def mapped_case(_: Array, truth: Array, path: str) -> tuple[float, float]:
 
 
 def ten_million(folder: Path | None) -> None:
-    """Each row lies on the way from a shifted image to one of its five nearest of the same digit."""
+    """Each row lies between a shifted image and a neighbour of the same digit, plus noise."""
     X, digits = shifted_mnist(folder, 1_000_000)
     edges, rng = neighbor_graph(X, 5, search="approximate").distances, np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as scratch:

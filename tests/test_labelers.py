@@ -105,6 +105,19 @@ def test_hard_families_give_answers(family, labeler):
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_poisson_copes_with_labels_on_outliers(seed):
+    """This graph is solved by CG, which must not lose sight of the other rows."""
+    X = np.random.default_rng(seed).standard_t(5, (900, 6))
+    y = np.full(900, -1)
+    y[np.argsort(np.abs(X).max(axis=1))[-40:]] = np.arange(40) % 3
+    task = Instance(neighbor_graph(X), y, labeler=Poisson())
+    for sigma in np.geomspace(0.03, 0.4, 9):
+        assert np.isfinite(task.scores(sigma)).all()
+    expected = oracles.poisson(oracles.dense(task.graph.distances), y, 0.5)
+    assert_allclose(task.scores(0.5), expected, rtol=1e-6, atol=1e-6)
+
+
 def test_learn_graph_keeps_the_default_rule():
     datasets = [digits(120, (1, 8, 9), 3, seed) for seed in range(3)]
     model = GraphClassifier(**learn_graph(datasets, [5, 9]).params)

@@ -64,7 +64,8 @@ def assert_nearest(found, distances, rtol=1e-12, atol=0):
 def recall(found, distances):
     k = found.shape[1]
     return np.mean(
-        np.take_along_axis(distances, found, axis=1) <= np.partition(distances, k - 1)[:, [k - 1]] * (1 + 1e-6)
+        np.take_along_axis(distances, found, axis=1)
+        <= np.partition(distances, k - 1)[:, [k - 1]] * (1 + 1e-6)
     )
 
 

@@ -75,9 +75,11 @@ class ConjugateGradient {
     return measure(Lane::Zero(), Lane::Zero());
   }
 
-  // Whether node u's estimated error is within `slack` times what is allowed.
+  // Whether node u's estimated error is within `slack` times what is allowed. A source can raise
+  // some values so high that CG sees no others, so rounding at the mean's size is allowed too.
   Flags passes(Index u, double slack) const {
-    return error_[u].abs() <= slack * (allowed_ + accuracy_.tolerance * x_[u].abs());
+    return error_[u].abs() <=
+           slack * (allowed_ + accuracy_.tolerance * x_[u].abs()) + 1e-13 * mean_;
   }
   Block<Width, Real> take_solution() { return std::move(x_); }
   int steps() const { return steps_; }
@@ -104,7 +106,8 @@ class ConjugateGradient {
     }
     worst_ = worst.template cast<double>();
     allowed_ = Sums::Constant(accuracy_.tolerance);
-    if (accuracy_.relative) allowed_ *= (total / static_cast<double>(x_.size())).max(1e-9).min(1.0);
+    mean_ = total / static_cast<double>(x_.size());
+    if (accuracy_.relative) allowed_ *= mean_.max(1e-9).min(1.0);
     return worst_ <= allowed_ && total.isFinite() && energy_.isFinite();
   }
 
@@ -112,7 +115,7 @@ class ConjugateGradient {
   const Factor<Real>& preconditioner_;
   Accuracy accuracy_;
   Block<Width, Real> x_, residual_, error_, direction_;
-  Sums energy_, worst_, allowed_;
+  Sums energy_, worst_, mean_, allowed_;
   int steps_ = 0;
 };
 

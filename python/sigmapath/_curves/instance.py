@@ -22,12 +22,14 @@ class Instance(Stored):
     Parameters
     ----------
     graph : NeighborGraph
+        The edges and their lengths.
     y : array-like of shape (n,)
         Labels. Unlabelled rows hold -1, None, NaN or ``pd.NA``.
     truth : array-like of shape (n,), optional
         The right labels, needed only for losses. The loss is the share of wrong predictions among
         the rows that ``y`` leaves unlabelled and ``truth`` does not.
     labeler : Labeler, default Harmonic()
+        The rule that gives the scores.
     unlabeled : default -1
         The marker of unlabelled rows, besides None and NaN. Pass None if -1 is a class.
     n_jobs : int, optional
@@ -97,6 +99,7 @@ class Instance(Stored):
         Parameters
         ----------
         sigma : float
+            The bandwidth.
         """
         return self._scorer.scores(self.graph.check_sigma(sigma), SCORE_TOLERANCE)
 
@@ -109,6 +112,7 @@ class Instance(Stored):
         Parameters
         ----------
         sigma : float
+            The bandwidth.
         """
         sigma = self.graph.check_sigma(sigma)
         return self._scorer.derivatives(sigma) / sigma
@@ -119,6 +123,7 @@ class Instance(Stored):
         Parameters
         ----------
         sigma : float
+            The bandwidth.
         """
         return decode(self._codes(sigma), self.classes, self._marker)
 
@@ -128,6 +133,7 @@ class Instance(Stored):
         Parameters
         ----------
         sigma : float
+            The bandwidth.
         """
         truth, scored = self._scored_truth()
         right = np.count_nonzero(self._codes(sigma)[self._open_rows] == truth)
@@ -139,6 +145,7 @@ class Instance(Stored):
         Parameters
         ----------
         sigma : float
+            The bandwidth.
         bounds : (low, high), optional
             The default is ``graph.bounds``, widened to hold σ.
         """

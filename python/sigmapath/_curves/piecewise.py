@@ -17,7 +17,9 @@ class FeedbackSet(Stored):
     Parameters
     ----------
     low, high : float, or sequences of d floats for a box
+        The set's ends.
     loss : float
+        The loss throughout it.
     """
 
     low: Any
@@ -35,6 +37,7 @@ class LossCurve(Stored):
     edges : ndarray of shape (M + 1,)
         The bounds, and every σ between them where a prediction flips.
     losses : ndarray of shape (M,)
+        The loss on each piece.
     n_solves : int
         The linear solves or minimum cuts that the curve took.
     edge_error : float
@@ -103,6 +106,7 @@ class LossCurve(Stored):
         Parameters
         ----------
         curves : sequence of LossCurve
+            One or more.
         """
         if len({curve.bounds for curve in curves}) != 1:
             raise ValueError("the mean needs one or more curves with the same bounds")

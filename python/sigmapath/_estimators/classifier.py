@@ -192,6 +192,7 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
         Parameters
         ----------
         y : array-like of shape (n,)
+            Labels, as in :meth:`fit`.
         """
         self._check_same_graph(self._labeler().robust_graph)
         labels = self._read_labels(y, len(self.nodes_.node_of))
@@ -238,7 +239,9 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
         X : array-like, data frame or sparse matrix
             As in :meth:`predict`.
         y : array-like
+            Labels, as in :meth:`fit`.
         sample_weight : array-like, optional
+            Each row's weight in the mean.
         """
         predicted = self._codes(X)
         truth = encode(y, len(predicted), self.classes_, self.unlabeled, "y", self.classes)

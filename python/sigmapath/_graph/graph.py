@@ -41,17 +41,31 @@ class NeighborGraph(Stored):
         The number of components before any were joined.
     n_links : int
         The number of edges added to join components.
+    edges : scipy.sparse.csr_array
+        The lengths themselves, which must not be changed.
+    geometry
+        What links new rows, or None if the graph came from weights alone.
+    component : ndarray of int
+        Each row's component before any were joined, named by one of its rows.
+    duplicate_of : ndarray of int
+        The first row that equals each row.
+    counts : ndarray of int
+        How many of the user's rows each row stands for.
+    from_weights : bool
+        Whether σ = 1 gives back a user's weights.
+    shuffled : bool
+        Whether the rows already stand in ``random_order``.
     """
 
-    edges: Csr  # the core trusts its index arrays, so users get copies
+    edges: Csr
     geometry: Geometry | None
-    component: Ints  # before any were joined, named by the lowest row
+    component: Ints
     n_components: int
     n_links: int
-    duplicate_of: Ints  # the first row that equals each row
-    counts: Ints  # how many of the user's rows each row stands for
-    from_weights: bool = False  # then σ = 1 gives back the user's weights
-    shuffled: bool = False  # whether the rows already stand in `random_order`
+    duplicate_of: Ints
+    counts: Ints
+    from_weights: bool = False
+    shuffled: bool = False
 
     def __len__(self) -> int:
         return self.edges.shape[0]
@@ -117,6 +131,7 @@ class NeighborGraph(Stored):
         Parameters
         ----------
         sigma : float
+            The bandwidth.
         positive : bool
             Keep every edge at any σ: weights under about 1e-125 level off smoothly towards 1e-250,
             where they would otherwise go on to underflow.
@@ -132,7 +147,9 @@ class NeighborGraph(Stored):
         Parameters
         ----------
         values : ndarray of shape (n, columns)
+            A line for each row of the graph.
         sigma : float
+            The bandwidth.
         n_jobs : int, optional
             Threads, as in :func:`neighbor_graph`.
         """
@@ -180,6 +197,7 @@ class NeighborGraph(Stored):
         Parameters
         ----------
         sigma : float
+            The bandwidth.
         """
         if positive(sigma, "sigma") < self.least_sigma:
             raise ValueError(

@@ -31,6 +31,7 @@ class Balanced(Labeler):
     Parameters
     ----------
     labeler : Labeler, default Harmonic()
+        The rule that gives the scores.
     background : float
         The quantile of a class's scores that is taken off them.
     size_trust : float

@@ -60,8 +60,11 @@ class Labeler(Stored, BaseEstimator):
         Parameters
         ----------
         graph : NeighborGraph
+            The edges and their lengths.
         labels : KnownLabels
+            The labelled rows and their classes.
         sigma : float
+            The bandwidth.
 
         Returns
         -------
@@ -79,8 +82,11 @@ class Labeler(Stored, BaseEstimator):
         Parameters
         ----------
         graph : NeighborGraph
+            The edges and their lengths.
         labels : KnownLabels
+            The labelled rows and their classes.
         threads : int
+            How many the work may use.
         """
         return _CallingScorer(self, graph, labels, threads)
 
@@ -90,6 +96,7 @@ class Labeler(Stored, BaseEstimator):
         Parameters
         ----------
         classes : ndarray
+            The problem's classes, in the order of the score columns.
         """
 
     def frozen(self) -> "Labeler":

@@ -34,6 +34,7 @@ class Delalleau(Labeler):
     label_weight : float from 1e-6 to 1e6
         λ, the pull of a label on its point.
     random_state : int, optional
+        Seeds the draws.
     solver : {"auto", "cg"}
         As in :class:`Laplacian`.
     """

@@ -12,6 +12,8 @@ from sigmapath._labelers.base import Labeler
 from sigmapath._selection.folds import KnownLabels
 from sigmapath._types import Floats
 
+_WEAKEST = 1e-13  # of the median edge's weight
+
 
 @dataclass(repr=False)
 class Poisson(Labeler):
@@ -26,6 +28,10 @@ class Poisson(Labeler):
 
     def scores(self, graph: NeighborGraph, labels: KnownLabels, sigma: float) -> Floats:
         weights, given = graph.weights(sigma, positive=True), labels.one_hot()
+        # A source behind a weaker edge would raise a potential that drowns the rest in rounding.
+        weights.data = np.hypot(
+            weights.data, _WEAKEST * np.exp(-((graph.median_distance / sigma) ** 2))
+        )
         component = connected_components(weights, directed=False)[1]
         degrees = weights.sum(axis=1)
 

@@ -49,6 +49,7 @@ class Exp3Set(Stored):
         Koolen (2014), which needs no horizon, and it judges a set's loss against the mean so far.
         The manual's page on learning a graph states its guarantee.
     random_state : int, optional
+        Seeds the draws.
 
     Attributes
     ----------
@@ -56,6 +57,7 @@ class Exp3Set(Stored):
         The step size now in use.
     n_rounds : int
     bounds : ndarray of shape (2,) or (d, 2)
+        The interval to learn on.
 
     Examples
     --------
@@ -97,6 +99,7 @@ class Exp3Set(Stored):
         Parameters
         ----------
         bounds : (low, high)
+            The interval to learn on.
         """
         if not self.awaits_bounds or np.shape(bounds) != (2,):
             raise ValueError("only a new learner without bounds can be given one interval")
@@ -140,6 +143,7 @@ class Exp3Set(Stored):
         Parameters
         ----------
         parameter : float, or sequence of d floats for a box
+            A point within the bounds.
         n_neighbors : int, optional
             Which k, if the learner has several.
         """

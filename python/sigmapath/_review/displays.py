@@ -46,6 +46,7 @@ class LossCurveDisplay(Display):
     Parameters
     ----------
     curve : LossCurve
+        The curve to draw.
     """
 
     def __init__(self, curve: LossCurve) -> None:
@@ -65,6 +66,7 @@ class LossCurveDisplay(Display):
         Parameters
         ----------
         task : Instance
+            The problem whose curve is drawn.
         bounds : (low, high), optional
             The range of σ. The default is the instance's own.
         ax : matplotlib Axes, optional
@@ -125,6 +127,7 @@ class SigmaValidationDisplay(Display):
         Parameters
         ----------
         model : GraphClassifier
+            A fitted model.
         ax : matplotlib Axes, optional
             The default is a new figure.
         **style

@@ -61,9 +61,13 @@ class Errors:
         belief, angles = softmax(evidence - (odds - usual) ** 2 / 2 + spacing), angle(expit(odds))
         mean = (belief * angles).sum()
         variance = (belief * (angles - mean) ** 2).sum() + _MISFIT + _MISFIT_A_LABEL / n_labels
-        surprise = (weights[wrong].sum() + _ENOUGH_ERRORS) / ((belief * count).sum() + _ENOUGH_ERRORS)
+        surprise = (weights[wrong].sum() + _ENOUGH_ERRORS) / (
+            (belief * count).sum() + _ENOUGH_ERRORS
+        )
         rate = min(math.sin(mean) ** 2 * surprise, 1)
-        return cls(float(rate), float(variance), np.exp(_FINE_LOG_POWERS) / unit, expit(odds), chance)
+        return cls(
+            float(rate), float(variance), np.exp(_FINE_LOG_POWERS) / unit, expit(odds), chance
+        )
 
     def power_and_floor(self, rate: float) -> tuple[float, float]:
         """Of the calibration whose mean chance of an error is `rate`, or as near as can be."""

@@ -27,6 +27,7 @@ class KnownLabels:
     n_rows : int
         Of the graph.
     classes : ndarray
+        The problem's classes, in the order of the score columns.
     rows, codes : ndarray of int
         Each label's row, and its place in ``classes``.
     shares : ndarray
@@ -49,7 +50,9 @@ class KnownLabels:
         Parameters
         ----------
         graph : NeighborGraph
+            The edges and their lengths.
         labels : Labels
+            The labelled rows and their classes.
         node_of : ndarray of int, optional
             The graph's row for each of the user's rows, if they differ.
         """
@@ -109,6 +112,7 @@ class KnownLabels:
         Parameters
         ----------
         groups : int
+            How many.
         """
         turn = np.argsort(np.argsort(np.unique(self.codes, return_index=True)[1]))
         return replace(self, classes=np.arange(groups), codes=turn[self.codes] % groups)
