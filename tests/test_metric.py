@@ -87,6 +87,7 @@ def test_no_change_wins_where_there_is_nothing_to_learn():
     best = learn_graph([blobs(30, 4, seed=seed) for seed in range(2)], 5, learn_metric=True)
     assert best.projection is None
     assert "projection" not in best.params
+    assert best.params["sigma"] == "auto"
 
 
 @pytest.mark.parametrize("renamed", [False, True])

@@ -7,7 +7,11 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+import numpy as np
+from scipy import stats
+
 from sigmapath._curves.piecewise import LossCurve
+from sigmapath._graph.options import GraphOptions
 from sigmapath._inputs.arguments import one_of, sigma_bounds, thread_count
 from sigmapath._inputs.progress import progress
 from sigmapath._inputs.projection import Projection
@@ -16,6 +20,8 @@ from sigmapath._labelers.base import Labeler
 from sigmapath._online.family import Family, SearchedData
 from sigmapath._online.metric import choose_projection
 from sigmapath._storage.stored import Stored
+
+_SIGNIFICANCE = 0.005
 
 
 @dataclass(repr=False)
@@ -92,7 +98,9 @@ def learn_graph(
         the whole default rule. The paper's labeler is ``Harmonic()``.
     learn_metric : bool
         First learn a projection of the columns, or one bandwidth for each. It is kept only if it
-        beats no change on held-out classes. The data sets must share their columns.
+        beats no change on held-out classes. The data sets must share their columns. With the
+        default labeler and bounds, ``params`` also keeps the default k and σ unless the best ones
+        are clearly better.
     unlabeled
         As in :class:`Instance`.
     mode, scaling, metric, connect
@@ -116,17 +124,25 @@ def learn_graph(
     stream = iter(datasets)
     if (head := next(stream, None)) is None:
         raise ValueError("datasets is empty")
-    results = []
+    results, usual = [], None
     if limits is None:
         first = SearchedData(head, family, threads)
-        results.append(first.curves(limits := first.natural_bounds()))
+        graph = first.instance(family.counts[-1]).graph
+        results.append(first.curves(limits := graph.bounds))
+        usual = graph.usual_sigma
     else:
         stream = chain([head], stream)
     with progress("data sets", total, verbose) as advance:
         if results:
             advance()
         results += run_tasks(partial(_curves, family, limits), stream, n_jobs, advance)
-    return best_graph(results, family)
+    best = best_graph(results, family)
+    if learn_metric and labeler is None and usual:
+        k = min(family.counts, key=lambda k: abs(k - GraphOptions.n_neighbors))
+        gains = [each[k](usual) - each[best.n_neighbors](best.sigma) for each in results]
+        if not _surely_positive(gains):
+            best.params |= {"n_neighbors": k, "sigma": "auto"}
+    return best
 
 
 def best_graph(results: list[dict[int, LossCurve]], family: Family) -> LearnedGraph:
@@ -135,6 +151,13 @@ def best_graph(results: list[dict[int, LossCurve]], family: Family) -> LearnedGr
     piece = curves[k].best()
     sigma = math.sqrt(piece.low) * math.sqrt(piece.high)
     return LearnedGraph(k, sigma, curves, family.params(k, sigma))
+
+
+def _surely_positive(gains: list[float]) -> bool:
+    """By a t-test, which is strict because the best of many choices was tested."""
+    if len(gains) < 2:
+        return False
+    return bool(np.mean(gains) > stats.t.isf(_SIGNIFICANCE, len(gains) - 1) * stats.sem(gains))
 
 
 def _curves(
