@@ -9,14 +9,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oracles
 import sigmapath
+from checks import assert_curve_is_exact
 from problems import digits
 from sigmapath import (
+    Balanced,
     Delalleau,
     Exp3Set,
     GraphClassifier,
     Harmonic,
     Instance,
     Mincut,
+    Spreading,
     learn_graph,
     learn_online,
     neighbor_graph,
@@ -55,6 +58,15 @@ def test_result_plugs_into_the_classifier(labeler, mode):
         for X, y, truth in datasets
     ]
     assert np.mean(errors) == pytest.approx(best.loss)
+
+
+@pytest.mark.parametrize(("inner", "n"), [(Harmonic(), 200), (Spreading(), 40)], ids=repr)
+def test_balanced_curves_follow_the_scores(inner, n):
+    X, y, truth = digits(n, (1, 3, 8, 9), 2)
+    task = Instance(neighbor_graph(X, 6), y, truth, Balanced(inner))
+    curve = task.loss_curve((0.15, 1.5))
+    assert len(curve.losses) > 3
+    assert_curve_is_exact(curve, lambda sigma: task.scores(sigma).argmax(axis=1), y, truth, 20)
 
 
 def test_one_search_serves_every_k(monkeypatch):

@@ -3,6 +3,7 @@
 #include "bindings/convert.hpp"
 #include "intervals/chebyshev.hpp"
 #include "intervals/search.hpp"
+#include "labelers/balanced.hpp"
 #include "labelers/callback.hpp"
 #include "labelers/delalleau.hpp"
 #include "labelers/extension.hpp"
@@ -86,6 +87,25 @@ void bind_labelers(py::module_& module) {
                                                ClassMass{power, std::move(prior)});
            }),
            py::keep_alive<1, 2>());
+
+  py::class_<Balanced, SmoothLabeler>(module, "Balanced", py::module_local())
+      .def(py::init([](const Labeler& inner, const Array<double>& plain, const Array<int>& sample,
+                       const Array<int>& background, std::vector<double> offset,
+                       std::vector<double> class_weight, double strength) {
+             return std::make_unique<Balanced>(
+                 inner, table(plain),
+                 Balanced::Choice{{sample.data(), sample.data() + sample.size()},
+                                  to_table(background),
+                                  std::move(offset),
+                                  std::move(class_weight),
+                                  strength});
+           }),
+           py::keep_alive<1, 2>())
+      .def("signed_scores", [](const Balanced& self, double sigma, double tolerance, int threads) {
+        return to_numpy(released(threads, [&](const Context& context) {
+          return self.signed_scores(sigma, tolerance, context);
+        }));
+      });
 
   py::class_<CallbackLabeler, SmoothLabeler>(module, "CallbackLabeler", py::module_local())
       .def(py::init([](const py::function& scores, const Array<int>& open_rows, int classes) {

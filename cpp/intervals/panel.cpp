@@ -18,32 +18,67 @@ class Panel::PointReader {
 
   void read(double noise, Reading& reading) const {
     const std::vector<int> rivals = contenders();
-    std::vector<double> ties;
+    std::vector<Tie> ties;
     for (std::size_t i = 0; i < rivals.size(); ++i) {
       for (std::size_t j = 0; j < i; ++j) {
-        // The earlier class wins while this margin is not negative.
-        chebyshev::Series margin = series_.col(rivals[j]) - series_.col(rivals[i]);
-        margin[0] += kTie;
-        const double error = chebyshev::tail(margin);
+        const chebyshev::Series series = margin(rivals[j], rivals[i]);
+        const double error = chebyshev::tail(series);
         const Roots roots = find_roots(
-            margin, (values_.col(rivals[j]) - values_.col(rivals[i])).array() + kTie, error);
-        ties.insert(ties.end(), roots.at.begin(), roots.at.end());
-        const double uncertainty = roots.uncertainty * (panel_.high_ - panel_.low_) / 2;
-        reading.trace.edge_error = std::max(reading.trace.edge_error, uncertainty);
-        reading.in_doubt |= error > noise && (roots.near_tangent || uncertainty > kEdgeTolerance);
+            series, (values_.col(rivals[j]) - values_.col(rivals[i])).array() + kTie, error);
+        for (double x : roots.at) ties.push_back({x, rivals[j], rivals[i]});
+        reading.in_doubt |= error > noise && roots.near_tangent;
       }
     }
-    std::sort(ties.begin(), ties.end());
+    std::ranges::sort(ties, {}, &Tie::x);
     int label = leader_at(0);
     for (std::size_t i = 0; i < ties.size(); ++i) {
-      const int next =
-          i + 1 < ties.size() ? leader_between(ties[i], ties[i + 1]) : leader_at(panel_.degree());
-      if (std::exchange(label, next) != next)
-        reading.trace.flips.push_back({panel_.position(ties[i]), point_, next});
+      const bool last = i + 1 == ties.size();
+      const double x = ties[i].x, before = i ? ties[i - 1].x : -1, after = last ? 1 : ties[i + 1].x;
+      const int next = last ? leader_at(panel_.degree()) : leader_between(x, after);
+      const bool flips = std::exchange(label, next) != next;
+      if (flips) reading.trace.flips.push_back({panel_.position(x), point_, next});
+      assess(ties[i], flips, std::min(x - before, after - x), noise, reading);
     }
   }
 
  private:
+  struct Tie {
+    double x;
+    int earlier, later;
+  };
+
+  // The earlier class wins while this is not negative.
+  chebyshev::Series margin(int earlier, int later) const {
+    chebyshev::Series series = series_.col(earlier) - series_.col(later);
+    series[0] += kTie;
+    return series;
+  }
+
+  // Is the tie placed well enough? `room` is its distance from the point's other ties.
+  void assess(const Tie& tie, bool flips, double room, double noise, Reading& reading) const {
+    const chebyshev::Series series = margin(tie.earlier, tie.later);
+    const double error = chebyshev::tail(series), slope = chebyshev::evaluate(series, tie.x).slope;
+    const double reach = error / std::abs(slope), radius = (panel_.high_ - panel_.low_) / 2;
+    const bool apart = room > 2 * reach;
+    // A tie below the top matters only if it could change places with one at the top.
+    if (!flips && apart) return;
+    double uncertainty = reach * radius;
+    if (error > noise && uncertainty > kEdgeTolerance) {
+      // A Newton step misses by as much as the slope changes, and as the error's own slope.
+      const double bend = std::abs(chebyshev::evaluate(series, tie.x + reach).slope / slope - 1);
+      const double frequency =
+          panel_.degree() / std::max(std::sqrt(1 - tie.x * tie.x), 1.0 / panel_.degree());
+      const double left = uncertainty * (bend + reach * frequency);
+      if (apart && left <= kEdgeTolerance) {
+        reading.loose.push_back({reading.trace.flips.size() - 1, tie.earlier, tie.later,
+                                 slope / radius, std::exchange(uncertainty, left)});
+      } else {
+        reading.in_doubt = true;
+      }
+    }
+    reading.trace.edge_error = std::max(reading.trace.edge_error, uncertainty);
+  }
+
   int leader_at(int sample) const {
     return leader(&panel_.samples_[sample][point_ * values_.cols()], values_.cols());
   }
@@ -151,6 +186,10 @@ Panel::Reading Panel::read(double noise, const Context& context) const {
     whole.trace.last.push_back(leader(&samples_.back()[point * classes], classes));
   }
   for (const Reading& part : parts) {
+    for (LooseFlip loose : part.loose) {
+      loose.flip += whole.trace.flips.size();
+      whole.loose.push_back(loose);
+    }
     whole.trace.flips.insert(whole.trace.flips.end(), part.trace.flips.begin(),
                              part.trace.flips.end());
     whole.trace.edge_error = std::max(whole.trace.edge_error, part.trace.edge_error);
@@ -158,6 +197,26 @@ Panel::Reading Panel::read(double noise, const Context& context) const {
     whole.in_doubt |= part.in_doubt;
   }
   return whole;
+}
+
+bool Panel::tighten(Reading& reading, const Context& context) {
+  std::vector<double> sigmas;
+  for (const LooseFlip& loose : reading.loose)
+    sigmas.push_back(std::exp(reading.trace.flips[loose.flip].at));
+  labeler_.prepare(sigmas, context);
+  std::atomic<bool> as_estimated = true;
+  context.each(std::ssize(reading.loose), [&](Index i) {
+    const LooseFlip& loose = reading.loose[i];
+    Flip& flip = reading.trace.flips[loose.flip];
+    const std::vector<double> scores = solve(sigmas[i], context.serial());
+    const double* own = &scores[Index{flip.point} * labeler_.classes()];
+    const double step = (own[loose.earlier] - own[loose.later] + kTie) / loose.slope;
+    flip.at -= step;
+    if (!(std::abs(step) <= 2 * loose.uncertainty)) as_estimated = false;
+  });
+  labeler_.prepare({}, context);
+  solves_ += std::ssize(reading.loose);
+  return as_estimated;
 }
 
 double Panel::check(const Context& context) {

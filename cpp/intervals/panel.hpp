@@ -8,11 +8,19 @@ namespace sigmapath {
 
 class Panel {
  public:
+  // A flip that is certain, and that one more solve would place well enough.
+  struct LooseFlip {
+    std::size_t flip;    // its place in the trace
+    int earlier, later;  // the two classes, by number
+    double slope;        // of their margin, in log sigma
+    double uncertainty;  // in log sigma, before that solve
+  };
   struct Reading {
     Trace trace;
     double tail = 0;  // the largest estimated error of any score
     // Whether some flip needs a better interpolant, to place it or to be sure of it.
     bool in_doubt = false;
+    std::vector<LooseFlip> loose = {};
   };
 
   Panel(const SmoothLabeler& labeler, double low, double high);
@@ -23,6 +31,8 @@ class Panel {
   void refine(const Context& context);
   // Finds the flips of the interpolant. Errors under `noise` are past improving.
   Reading read(double noise, const Context& context) const;
+  // Moves each loose flip by a Newton step from a solve. False if one moves further than it may.
+  bool tighten(Reading& reading, const Context& context);
   // The interpolant's largest error against a solve that it has not seen.
   double check(const Context& context);
 

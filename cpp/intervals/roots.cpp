@@ -45,11 +45,8 @@ struct Isolator {
     }
     roots.near_tangent |= !monotone;
     if (!crosses) return;
-    const double x =
-        close_in(series, chebyshev::point(a, degree), at_a, chebyshev::point(b, degree), at_b);
-    roots.at.push_back(x);
-    roots.uncertainty =
-        std::max(roots.uncertainty, error / std::abs(chebyshev::evaluate(series, x).slope));
+    roots.at.push_back(
+        close_in(series, chebyshev::point(a, degree), at_a, chebyshev::point(b, degree), at_b));
   }
 
   const chebyshev::Series& series;

@@ -10,9 +10,7 @@ namespace sigmapath {
 
 struct Roots {
   std::vector<double> at;  // ascending
-  // The most that an error of the given size in the series could move a root.
-  double uncertainty = 0;
-  // Whether such an error could also hide a pair of roots, or invent one.
+  // Whether an error of the given size in the series could hide a pair of roots, or invent one.
   bool near_tangent = false;
 };
 

@@ -26,8 +26,11 @@ Trace trace_halves(const SmoothLabeler& labeler, double low, double high, const 
       Panel::Reading reading = panel.read(kUsualNoise, context);
       const bool only_noise = reading.tail < kWorstNoise && reading.tail > earlier_tail / 2;
       earlier_tail = reading.tail;
-      if (reading.in_doubt && only_noise) reading = panel.read(kInfinity, context);
+      if ((reading.in_doubt || !reading.loose.empty()) && only_noise)
+        reading = panel.read(kInfinity, context);
       if (reading.in_doubt || reading.tail > kLargestTail) continue;
+      // A solve for each of a few loose flips costs less than twice the degree.
+      if (std::ssize(reading.loose) >= panel.degree() || !panel.tighten(reading, context)) continue;
       reading.trace.score_error = panel.check(context);
       reading.trace.solves = panel.solves();
       if (reading.trace.score_error <= 3 * reading.tail + kUsualNoise)

@@ -127,6 +127,20 @@ class Harmonic(Labeler):
         /,
     ) -> None: ...
 
+class Balanced(Labeler):
+    def __init__(
+        self,
+        inner: Labeler,
+        plain: Floats,
+        sample: Ints,
+        background: Ints,
+        offset: list[float],
+        class_weight: list[float],
+        strength: float,
+        /,
+    ) -> None: ...
+    def signed_scores(self, sigma: float, tolerance: float, threads: int, /) -> Floats: ...
+
 class CallbackLabeler(Labeler):
     def __init__(
         self, scores: Callable[[float, float], Floats], open_rows: Ints, classes: int, /

@@ -4,7 +4,7 @@ With few labels, a harmonic column is mostly a constant, set by where its labels
 each column's background, give the columns equal mass, and then lean towards the classes' sizes.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -135,30 +135,27 @@ class _FrozenBalance(Scorer):
 
     def __init__(self, free: _BalancedScorer) -> None:
         super().__init__(free.labeler, free.graph, free.labels, free.threads)
-        self._inner = free.inner.smooth()
-        plain = self._inner.shares(free.graph.usual_sigma)
-        balance, sample = free.cleanest(plain), plain[self._inner.sample]
+        inner = free.inner.smooth()
+        plain, sample = inner.shares(free.graph.usual_sigma), inner.sample
+        balance = free.cleanest(plain)
         count = 1 + int(2 * free.settings.background * (len(sample) - 1))
-        self._background_rows = np.argsort(sample, axis=0, kind="stable")[:count]
-        self._strength = free.strength if np.ptp(balance.class_weight) else 0
-        background, spread = self._statistics(sample)
-        self._per_unit = replace(
-            balance,
-            offset=balance.offset / background.clip(1e-100),
-            class_weight=balance.class_weight * spread**self._strength,
+        source, self.threads = inner.in_core()
+        self._core = _core.Balanced(
+            source,
+            plain,
+            sample,
+            sample[np.argsort(plain[sample], axis=0, kind="stable")[:count]],
+            balance.offset.tolist(),
+            balance.class_weight.tolist(),
+            free.strength if np.ptp(balance.class_weight) else 0,
         )
 
     @cached_property
     def open_rows(self) -> Ints:
-        return self._inner.open_rows
+        return self._core.open_rows()
 
     def scores(self, sigma: float, tolerance: float = TIE_TOLERANCE) -> Floats:
-        plain = self._inner.shares(sigma, tolerance)
-        background, spread = self._statistics(plain[self._inner.sample])
-        signed = plain - self._per_unit.offset * background
-        signed *= self._per_unit.class_weight / spread**self._strength
-        return squashed(signed, self.open_rows)
+        return squashed(self._core.signed_scores(sigma, tolerance, self.threads), self.open_rows)
 
-    def _statistics(self, sample: Floats) -> tuple[Floats, Floats]:
-        background = np.take_along_axis(sample, self._background_rows, axis=0).mean(axis=0)
-        return background, np.sqrt(np.square(sample - background).mean(axis=0) + 1e-12)
+    def in_core(self) -> tuple[_core.Labeler, int]:
+        return self._core, self.threads

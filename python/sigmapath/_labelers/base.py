@@ -210,15 +210,18 @@ class Scorer(ABC):
 
     def predict(self, sigma: float) -> Ints:
         """The open rows' classes."""
-        return self._callback().predict(sigma, 1)
+        core, threads = self.in_core()
+        return core.predict(sigma, threads)
 
     def trace(self, low: float, high: float, centre: float | None) -> "_core.Trace":
         """The flips of the open rows between two values of log σ."""
-        # One thread calls back, so a labeler need not be safe to share.
-        return self._callback().trace(low, high, centre, 1)
+        core, threads = self.in_core()
+        return core.trace(low, high, centre, threads)
 
-    def _callback(self) -> _core.Labeler:
-        return _core.CallbackLabeler(self.shares, self.open_rows, len(self.labels.classes))
+    def in_core(self) -> tuple[_core.Labeler, int]:
+        """What gives the core this scorer's predictions, and how many threads may share it."""
+        # One thread calls back, so a labeler need not be safe to share.
+        return _core.CallbackLabeler(self.shares, self.open_rows, len(self.labels.classes)), 1
 
     @cached_property
     def _folds(self) -> list[tuple[Bools, "Scorer"]]:
@@ -249,11 +252,8 @@ class CoreScorer(Scorer):
     def derivatives(self, sigma: float) -> Floats:
         return self.core.scores(sigma, 1e-12, True, self.threads)[1]
 
-    def predict(self, sigma: float) -> Ints:
-        return self.core.predict(sigma, self.threads)
-
-    def trace(self, low: float, high: float, centre: float | None) -> "_core.Trace":
-        return self.core.trace(low, high, centre, self.threads)
+    def in_core(self) -> tuple[_core.Labeler, int]:
+        return self.core, self.threads
 
 
 class _CallingScorer(Scorer):
