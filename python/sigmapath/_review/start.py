@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.cluster import kmeans_plusplus
 
 from sigmapath import _core
 from sigmapath._graph.build import given_graph
@@ -14,13 +15,16 @@ from sigmapath._graph.robust import robust_lists
 from sigmapath._inputs.arguments import allow_underflow, thread_count, whole_number
 from sigmapath._inputs.encoder import FeatureEncoder
 from sigmapath._inputs.matrices import is_neighbor_lists, read_neighbor_lists
+from sigmapath._labelers.default import feature_space
+from sigmapath._models.blas import one_blas_thread
 from sigmapath._neighbors.index import make_index
 from sigmapath._review.suggest import WALK_SIGMA, spread_rows
 from sigmapath._types import Floats, Ints, Matrix
 
 _SAMPLED_ROWS, _SAMPLED_A_PICK = 8000, 10
 _DIMENSIONS, _WALK_STEPS = 64, 12
-_LLOYD_ROUNDS = 10
+_WALK_WEIGHT = 0.7  # against features of unit spread
+_SEEDING_ROWS, _LLOYD_ROUNDS = 2000, 10
 
 
 @allow_underflow
@@ -94,22 +98,37 @@ def walk_coordinates(graph: NeighborGraph, threads: int) -> Floats:
 
 
 def _medoids(graph: NeighborGraph, mass: Floats, count: int, threads: int) -> Ints:
-    """Of the clusters that k-means finds, where rows are close if walks from them end alike."""
-    picks = spread_rows(graph, mass, np.empty(0, dtype=np.intp), count)
-    if len(picks) < count or not count:
-        return picks
-    order, points = graph.random_order, walk_coordinates(graph, threads)
-    centres = points[picks]
-    order = order[graph.duplicate_of[order] == order]
-    points, mass = points[order], mass[order]
+    """Of the clusters that k-means finds, in the graph's coordinates and the features together."""
+    order = graph.random_order[graph.duplicate_of[graph.random_order] == graph.random_order]
+    mass = np.bincount(graph.duplicate_of, mass)[order].astype(np.float64)
+    if not 0 < count < len(order):
+        return order[np.argsort(-mass, kind="stable")[:count]]
+    points, own = (part[order] for part in _coordinates(graph, threads))
+    seeds = slice(max(_SEEDING_ROWS, 3 * count))
+    with one_blas_thread():
+        centres = kmeans_plusplus(points[seeds], count, sample_weight=mass[seeds], random_state=0)[
+            0
+        ]
     for _ in range(_LLOYD_ROUNDS):
         cluster = make_index(centres, "euclidean").query(points, 1, threads)[0][:, 0]
-        members = sparse.csr_array((mass, (cluster, np.arange(len(points)))), (count, len(points)))
-        sizes = members.sum(axis=1)
-        np.divide(members @ points, sizes[:, None], out=centres, where=sizes[:, None] > 0)
-    central = np.argsort(np.square(points - centres[cluster]).sum(axis=1), kind="stable")
+        sizes = np.bincount(cluster, mass, count)
+        entries = mass / sizes[cluster], (cluster, np.arange(len(points)))
+        means = sparse.csr_array(entries, (count, len(points)))
+        centres[sizes > 0] = (means @ points)[sizes > 0]
+    central = np.argsort(np.square(own - (means @ own)[cluster]).sum(axis=1), kind="stable")
     found, first = np.unique(cluster[central], return_index=True)
     picks = order[central[first[np.argsort(-sizes[found], kind="stable")]]]
     if len(picks) < count:
         picks = np.append(picks, spread_rows(graph, graph.counts, picks, count - len(picks)))
     return picks
+
+
+def _coordinates(graph: NeighborGraph, threads: int) -> tuple[Floats, Floats]:
+    """Partly smoothed features make better clusters, and a row's own tell if it is typical."""
+    walks, space = walk_coordinates(graph, threads), feature_space(graph, threads)
+    if space is None or space.smoothed is None:
+        return walks, walks
+    smoothed = space.smoothed / (np.sqrt(space.variance(space.smoothed).sum()) or 1)
+    return np.hstack([(smoothed + space.points) / 2, _WALK_WEIGHT * walks]), np.hstack(
+        [space.points, walks]
+    )

@@ -23,6 +23,8 @@ _BLIND_SHARE = 0.3
 _PRIOR = 1.5, 2.0, 2.5
 # What the model of the errors misses, as a variance of their angle: in all, and over the labels.
 _MISFIT, _MISFIT_A_LABEL = 2e-4, 0.1
+# The deviation that comes from labels unlike the rows, over the angle that is corrected for it.
+_SHIFT_ERROR = 0.4
 # With this many held-out errors, their plain count weighs as much as the model of them.
 _ENOUGH_ERRORS = 60
 
@@ -61,9 +63,10 @@ class Errors:
         belief, angles = softmax(evidence - (odds - usual) ** 2 / 2 + spacing), angle(expit(odds))
         mean = (belief * angles).sum()
         variance = (belief * (angles - mean) ** 2).sum() + _MISFIT + _MISFIT_A_LABEL / n_labels
-        surprise = (weights[wrong].sum() + _ENOUGH_ERRORS) / (
-            (belief * count).sum() + _ENOUGH_ERRORS
-        )
+        foreseen = (belief * count).sum()
+        if weights.size:
+            variance += (_SHIFT_ERROR * (angle(foreseen / weights.sum()) - mean)) ** 2
+        surprise = (weights[wrong].sum() + _ENOUGH_ERRORS) / (foreseen + _ENOUGH_ERRORS)
         rate = min(math.sin(mean) ** 2 * surprise, 1)
         return cls(
             float(rate), float(variance), np.exp(_FINE_LOG_POWERS) / unit, expit(odds), chance
