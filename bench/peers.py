@@ -1,5 +1,6 @@
 """Other libraries, called as their own users would call them."""
 
+import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,33 +8,21 @@ from functools import partial
 from typing import Any
 
 import approx_chol
-import faiss
 import graphlearning
 import maxflow
 import numpy as np
 import pyamg
+from joblib import cpu_count
 from scipy import sparse
 from scipy.sparse.linalg import cg, splu
-from scipy.spatial import cKDTree
 from sklearn.model_selection import StratifiedKFold
 
 from .data import Array
 
-THREADS = faiss.omp_get_max_threads()
+THREADS = int(os.environ.get("OMP_NUM_THREADS") or cpu_count())
 
 # Poisson learning diverges on a graph with several components, and would run 100,000 steps there.
 graphlearning.utils.conjgrad = partial(graphlearning.utils.conjgrad, max_iter=2000)
-
-
-def faiss_neighbors(X: Array, k: int) -> Array:
-    rows = X.astype(np.float32, copy=False)
-    index = faiss.IndexFlatL2(X.shape[1])
-    index.add(rows)
-    return index.search(rows, k + 1)[1]
-
-
-def tree_neighbors(X: Array, k: int) -> Array:
-    return cKDTree(X).query(X, k + 1, workers=THREADS)[1]
 
 
 def harmonic_system(lengths: Any, y: Array, sigma: float) -> tuple[Any, Array]:

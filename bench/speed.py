@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 from sigmapath import GraphClassifier, Instance, Mincut, neighbor_graph
 
 from . import peers
-from .data import Array, features, hide_labels, load, pair_instance, parser
+from .data import Array, features, hide_labels, pair_instance, parser
 from .report import seconds, timed, write_table
 
 Rows = Iterator[list[str]]
@@ -46,26 +46,6 @@ def accuracies(truth: Array, rows: Any) -> Callable[[Any, Any], str]:
     return lambda *both: (
         "accuracy " + " / ".join(f"{np.mean((p == truth)[rows]):.3f}" for p in both)
     )
-
-
-def neighbors(folder: Path | None, rng: np.random.Generator) -> Rows:
-    def found(graph: Any, listed: Array) -> str:
-        rows = np.repeat(np.arange(len(listed)), 10)
-        edges = graph.distances
-        edges.data[:] = 1
-        return f"{edges[rows, listed[:, 1:].ravel()].mean():.2%} of the peer's edges"
-
-    cases = {f"{name}, 70,000 × 45": features(name, folder)[0] for name in SETS}
-    cases |= {f"{name}, 20,000 × 784": load(name, folder)[0][:20_000] for name in SETS}
-    for n, d in ((70_000, 45), (20_000, 784), (200_000, 3), (50_000, 16)):
-        cases[f"Gaussian, {n:,} × {d}"] = rng.normal(size=(n, d))
-    factors = rng.normal(size=(20_000, 32)) @ rng.normal(size=(32, 784))
-    cases["rank 32 plus noise, 20,000 × 784"] = factors + 3 * rng.normal(size=factors.shape)
-    for name, X in cases.items():
-        rivals = {"faiss flat": partial(peers.faiss_neighbors, X, 10)} if X.shape[1] > 3 else {}
-        if X.shape[1] <= 16:
-            rivals["cKDTree"] = partial(peers.tree_neighbors, X, 10)
-        yield compare(f"10-NN graph, {name}", partial(neighbor_graph, X), dict(rivals), found)
 
 
 def solves(folder: Path | None, rng: np.random.Generator) -> Rows:
@@ -184,7 +164,7 @@ def cuts(folder: Path | None, rng: np.random.Generator) -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (neighbors, solves, fits, predictions, curves, cuts)}
+    parts = {part.__name__: part for part in (solves, fits, predictions, curves, cuts)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = arguments.parse_args()
