@@ -4,10 +4,12 @@
 #include <numeric>
 #include <tuple>
 
+#include "support/prefetch.hpp"
 #include "support/small_sort.hpp"
 
 namespace sigmapath {
 namespace {
+constexpr Index kAhead = 48;  // ends, by which a write is announced
 using Entry = std::pair<int, double>;
 constexpr Index kBatch = 1024;
 
@@ -30,13 +32,16 @@ Sparse assemble(TableView<int> index, TableView<double> distance, bool mutual,
   // and takes those of its own rows, whose places it then need not share.
   const Context workers = context.for_work(10.0 * static_cast<double>(index.rows * index.cols));
   const Index parts = std::min(workers.threads(), 8);
-  const auto for_each_end = [&](auto visit) {
+  const auto for_each_end = [&](auto visit, auto expect) {
     workers.each(parts, [&](Index part) {
       const Index low = part * n / parts, high = (part + 1) * n / parts;
       std::vector<std::tuple<int, int, double>> own(kBatch + 2);
       Index count = 0;
       const auto flush = [&] {
-        for (Index i = 0; i < count; ++i) std::apply(visit, own[i]);
+        for (Index i = 0; i < count; ++i) {
+          expect(std::get<0>(own[std::min(i + kAhead, count - 1)]));
+          std::apply(visit, own[i]);
+        }
         count = 0;
       };
       // Without branches, since no pattern tells whose row an end is.
@@ -61,11 +66,12 @@ Sparse assemble(TableView<int> index, TableView<double> distance, bool mutual,
     });
   };
   LargeVector<int> start(n + 1);
-  for_each_end([&](int u, int, double) { ++start[u + 1]; });
+  for_each_end([&](int u, int, double) { ++start[u + 1]; }, [](int) {});
   std::partial_sum(start.begin(), start.end(), start.begin());
   LargeVector<Entry> entries(start[n]);
   LargeVector<int> next = start;
-  for_each_end([&](int u, int v, double length) { entries[next[u]++] = {v, length}; });
+  for_each_end([&](int u, int v, double length) { entries[next[u]++] = {v, length}; },
+               [&](int u) { prefetch(entries.data() + next[u], 1); });
 
   // A pair that stands twice in a row was listed from both ends.
   Sparse graph;

@@ -1,98 +1,23 @@
 #include "neighbors/approximate_index.hpp"
 
-#include <numeric>
-
+#include "neighbors/approximate_sample.hpp"
 #include "neighbors/descent.hpp"
 
 namespace sigmapath {
 namespace {
 constexpr Index kBlock = 4096;          // queries that go through the cells together
-constexpr double kBlur = 0.005;         // of a row's norm
 constexpr double kDescentStart = 0.85;  // the recall from which descent may be the quicker way on
-// An exact search multiplies each pair once for both rows, and prunes some: it costs a query about
-// this share of the rows.
-constexpr double kExactCost = 0.3;
-constexpr auto kAny = [](int, int) { return true; };
 
 // A ranking has room for the row itself, and for one that rounding has put a place too low.
 int width_for(int k) { return k + 2; }
 int descent_width(int k) { return Rankings::padded(width_for(k) + 2); }
 
-struct Recall {
-  void add(double share) { sum += share, squares += share * share, ++rows; }
-  double mean() const { return sum / rows; }
-  // Two standard errors lower, as the sample may have been lucky.
-  double safe() const {
-    return mean() - 2 * std::sqrt(std::max(squares / rows - mean() * mean(), 0.0) / rows);
-  }
-
-  double sum = 0, squares = 0, rows = 0;
-};
-
 Neighbors unfilled(Index queries, int k) { return {{queries, k, -1}, {queries, k, kInfinity}}; }
 
 }  // namespace
 
-struct ApproximateIndex::Sample {
-  int k;
-  std::vector<int> rows;
-  Rankings truth;  // each row among its k neighbours
-  bool blurred = false;
-};
-
-// Cost is counted in the pairs of rows that one query multiplies, never timed, so that every run
-// takes the same decisions.
-struct ApproximateIndex::Effort {
-  int probes = 0;
-  double cost = 0;
-  Recall recall = {};
-};
-
 ApproximateIndex::ApproximateIndex(const Points& points, const Context& context)
     : points_(points), frame_(points), rows_(points, frame_, context), cells_(rows_, context) {}
-
-ApproximateIndex::Sample ApproximateIndex::sample(int k, const Context& context) const {
-  constexpr Index kBatch = 128;
-  const Index n = rows_.size(), size = std::clamp<Index>(n / 256 / kBatch, 3, 8) * kBatch;
-  Sample result{k, {}, Rankings(size, k + 1)};
-  // From late in the sequence, whose start seeded the cells.
-  for (Index i = 0; i < size; ++i) result.rows.push_back(static_cast<int>(scattered(n + i, n)));
-  context.ranges(size, kBatch, [&](Index begin, Index end) {
-    const std::vector<int> all = numbers_below(end);
-    cells_.rank_all(rows_, result.rows, std::span(all).subspan(begin), result.truth, context, kAny);
-  });
-  Index blurred = 0;
-  for (Index i = 0; i < size; ++i)
-    blurred += result.truth.bound(i) < kBlur * kBlur * rows_.scale(result.rows[i]).half_norm;
-  result.blurred = 4 * blurred > size;
-  return result;
-}
-
-// The fewest probes past `from` that reach the recall on the sample, unless the budget ends first.
-ApproximateIndex::Effort ApproximateIndex::least_effort(const Sample& sample, double recall,
-                                                        double budget, Effort from,
-                                                        const Context& context) const {
-  const Index size = std::ssize(sample.rows);
-  std::vector<int> probed_by(cells_.size());
-  while (from.cost <= budget && (!from.recall.rows || from.recall.safe() < recall)) {
-    context.checkpoint();
-    from = {from.probes + 1 + from.probes / 6};
-    const Lists visits = cells_.near(rows_, sample.rows, from.probes);
-    std::ranges::fill(probed_by, -1);
-    for (int i = 0; i < size; ++i) {
-      probed_by[cells_.homes()[sample.rows[i]]] = i;
-      for (int cell : visits[i])
-        probed_by[cell] = i, from.cost += kTile * cells_.bins().tiles(cell);
-      int missed = 0;
-      for (const Ranked& entry : sample.truth[i])
-        missed += entry.row() >= 0 && probed_by[cells_.homes()[entry.row()]] != i;
-      from.recall.add(1 - static_cast<double>(missed) / sample.k);
-    }
-    from.cost = from.cost / size + cells_.centres_met(from.probes);
-    if (from.probes > cells_.size()) from.cost = kInfinity;
-  }
-  return from;
-}
 
 // A query's own cell comes first, which sets a tight bound early, and always finds an equal row.
 Rankings ApproximateIndex::probe(const RoundedRows& source, std::span<const int> homes,
@@ -107,13 +32,13 @@ Rankings ApproximateIndex::probe(const RoundedRows& source, std::span<const int>
     others.end_list();
   }
   Rankings best(near.size(), width);
-  cells_.rank(source, queries, own, best, context, kAny);
-  cells_.rank(source, queries, others, best, context, kAny);
+  cells_.rank(source, queries, own, best, context, kAnyRow);
+  cells_.rank(source, queries, others, best, context, kAnyRow);
   std::vector<int> wanting;
   for (int i = 0; i < near.size(); ++i) {
     if (best[i].back().row() < 0) wanting.push_back(i), std::ranges::fill(best[i], Ranked());
   }
-  cells_.rank_all(source, queries, wanting, best, context, kAny);
+  cells_.rank_all(source, queries, wanting, best, context, kAnyRow);
   return best;
 }
 
@@ -252,14 +177,6 @@ std::optional<Neighbors> ApproximateIndex::nearest(int k, double recall, Progres
   if (2 * with_descent > budget) return std::nullopt;
   return probe_and_descend(truth, recall, least_effort(truth, recall, descent / 2, start, context),
                            budget, progress, context);
-}
-
-int ApproximateIndex::probes_for(int k, double recall, const Context& context) const {
-  const Sample truth = sample(k, context);
-  if (truth.blurred) return 0;
-  const double budget = kExactCost * static_cast<double>(rows_.size());
-  const Effort effort = least_effort(truth, recall, budget, {}, context);
-  return effort.cost <= budget ? effort.probes : 0;
 }
 
 Neighbors ApproximateIndex::query(const Points& queries, int k, int probes,

@@ -8,6 +8,8 @@
 
 namespace sigmapath {
 
+inline constexpr auto kAnyRow = [](int, int) { return true; };
+
 class Cells {
  public:
   Cells(const RoundedRows& rows, const Context& context);

@@ -78,6 +78,12 @@ DenseIndex::DenseIndex(const Points& points, const Context& context)
 
 // Searches the tree for one tile of queries, and returns the work done.
 Index DenseIndex::walk(Search& search, Index tile, const Context& context) const {
+  for_each_lane(search.tiles.lanes(tile), [&](int lane) {
+    const int query = search.tiles.row(tile, lane);
+    if (!search.rule.searches(query)) return;
+    search.best.prefetch(query);
+    std::visit([&](const auto& view) { prefetch(view[query], view.cols); }, search.queries);
+  });
   LaneMask active = 0;
   for_each_lane(search.tiles.lanes(tile), [&](int lane) {
     if (!search.rule.searches(search.tiles.row(tile, lane))) return;

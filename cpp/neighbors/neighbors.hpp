@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "support/arrays.hpp"
+#include "support/prefetch.hpp"
 
 namespace sigmapath {
 
@@ -32,6 +33,9 @@ class Shortlists {
  public:
   Shortlists(Index queries, int k) : best_(queries, k, {kInfinity, -1}), filled_(queries) {}
 
+  EIGEN_ALWAYS_INLINE void prefetch(Index query) const {
+    sigmapath::prefetch(best_[query], best_.cols), sigmapath::prefetch(&filled_[query], 1);
+  }
   // No candidate with a larger key can enter.
   double bound(Index query) const { return best_[query][best_.cols - 1].first; }
   bool would_take(Index query, double key, int point) const {

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "support/arrays.hpp"
+#include "support/prefetch.hpp"
 
 namespace sigmapath {
 
@@ -30,18 +31,6 @@ inline double largest_size(const Points& points) {
 inline bool same(const Points& a, const Points& b) {
   const auto address = [](const auto& view) -> const void* { return view.data; };
   return std::visit(address, a) == std::visit(address, b) && count(a) == count(b);
-}
-
-// Asks for values that will soon be read. GCC takes Eigen's wrapper for dead code, and drops it.
-template <class T>
-EIGEN_ALWAYS_INLINE void prefetch([[maybe_unused]] const T* values, [[maybe_unused]] Index size) {
-#ifdef __GNUC__
-  const Index bytes = size * static_cast<Index>(sizeof(T));
-  for (Index at = 0; at < bytes + 63; at += 64) {
-    __builtin_prefetch(reinterpret_cast<const char*>(values) + std::min(at, bytes - 1));
-    __asm__ volatile("");
-  }
-#endif
 }
 
 // The order of the sum is fixed, so every instruction set gives the same bits and the same ties.

@@ -8,7 +8,7 @@
 namespace sigmapath {
 namespace {
 // A column is common if one row in kCommon holds it, and it is among the commonest.
-constexpr Index kCommon = 16, kMostCommon = 1024;
+constexpr Index kCommon = 24, kMostCommon = 1024;
 }  // namespace
 
 // Never zero for a value that is not, nor is a product of two.
@@ -65,7 +65,7 @@ SparseIndex::SparseIndex(SparseView points, const Context& context)
   }
   for (auto& column : slots_) column.second = renamed[column.second];
 
-  rare_.entries.resize(rare_.start.back());
+  rare_.entries.resize(rare_.start.back() + 32);  // the search prefetches past the end
   std::vector<Index> next = rare_.start;
   for (int place = 0; place < n; ++place) {
     context.checkpoint(place);

@@ -6,17 +6,21 @@ namespace sigmapath {
 namespace {
 using namespace simd;
 constexpr int kPackets = kTile / kFloats;
-constexpr int kBlock = 4096;  // points whose sums with a tile of queries stay in cache
+constexpr int kBlock = 2048;  // points whose sums with a tile of queries stay in cache
 
 double merged_distance(SparseView a, int u, SparseView b, int v, double unit) {
-  constexpr int kEnd = std::numeric_limits<int>::max();
   double total = 0;
-  for (int i = a.start[u], j = b.start[v]; i < a.start[u + 1] || j < b.start[v + 1];) {
-    const int left = i < a.start[u + 1] ? a.target[i] : kEnd;
-    const int right = j < b.start[v + 1] ? b.target[j] : kEnd;
-    const double x = left <= right ? a.value[i++] : 0, y = right <= left ? b.value[j++] : 0;
-    total += ((x - y) * unit) * ((x - y) * unit);
+  const auto add = [&](double difference) { total += (difference * unit) * (difference * unit); };
+  int i = a.start[u], j = b.start[v];
+  const int last_i = a.start[u + 1], last_j = b.start[v + 1];
+  // Without branches, since no pattern tells which row has the next column.
+  while (i < last_i && j < last_j) {
+    const int left = a.target[i] <= b.target[j], right = b.target[j] <= a.target[i];
+    add(a.value[i] * left - b.value[j] * right);
+    i += left, j += right;
   }
+  for (; i < last_i; ++i) add(a.value[i]);
+  for (; j < last_j; ++j) add(b.value[j]);
   return total;
 }
 }  // namespace
@@ -52,7 +56,7 @@ class SparseIndex::Batch {
         }
       }
     }
-    std::ranges::stable_sort(cursors_, {}, &Cursor::at);
+    std::ranges::sort(cursors_, {}, &Cursor::at);
     margin_ = std::min(static_cast<float>(longest + 16) * 0x1p-23f, 1.0f);
     open_ = active_ = ~LaneMask{0} >> (kTile - rows.size());
   }
@@ -61,10 +65,11 @@ class SparseIndex::Batch {
   void meet(int begin, int end, float* sums) {
     const Entry* rare = index_.rare_.entries.data();
     for (Cursor& cursor : cursors_) {
+      prefetch(rare + (&cursor)[std::min<Index>(6, &cursors_.back() - &cursor)].at, 24);
       const float value = cursor.value;
       float* lane = sums + cursor.lane;
       Index at = cursor.at;
-      for (; at < cursor.end && rare[at].at < end; ++at)
+      for (const Index last = cursor.end; at < last && rare[at].at < end; ++at)
         lane[(rare[at].at - begin) * kTile] += value * rare[at].value;
       cursor.at = at;
     }
@@ -92,11 +97,19 @@ class SparseIndex::Batch {
     }
   }
 
-  void finish(Shortlists& best) const {
+  void finish(Shortlists& best) {
     for (int lane = 0; lane < std::ssize(rows_); ++lane) {
       const int u = rows_[lane];
+      const SparseView& points = index_.points_;
+      std::erase_if(candidates_[lane], [&](const auto& one) { return one.second > reach_[lane]; });
+      for (const auto& [v, at_least] :
+           std::span(candidates_[lane])
+               .first(std::min<std::size_t>(candidates_[lane].size(), 16))) {
+        const int first = points.start[v], size = points.start[v + 1] - first;
+        prefetch(points.target.data() + first, size), prefetch(points.value.data() + first, size);
+      }
       for (const auto& [v, at_least] : candidates_[lane]) {
-        if (at_least <= reach_[lane] && best.would_take(u, 0, v))
+        if (best.would_take(u, 0, v))
           best.offer(u, merged_distance(queries_, u, index_.points_, v, index_.unit_), v);
       }
     }

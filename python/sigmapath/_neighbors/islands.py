@@ -14,7 +14,7 @@ from sigmapath._types import Floats, Ints, Matrix
 
 _FEWEST_ROWS, _SAMPLE, _MOST_ISLANDS = 4096, 1000, 250
 # Sixteen bits serve while the rows' spread is under this many steps between sampled neighbours.
-_SPREAD = 10
+_SPREAD = 30
 _GAP = 6  # between islands, in their radii
 _ROUNDING = 1e-9
 
@@ -24,14 +24,14 @@ def island_centres(points: Floats) -> Floats:
     if len(points) < _FEWEST_ROWS:
         return points[:0]
     sample = points[np.random.default_rng(0).choice(len(points), _SAMPLE, replace=False)]
-    steps = ExactIndex(sample, "euclidean").query(sample[:32], 2, 1)[1][:, 1]
+    step = np.median(ExactIndex(sample, "euclidean").query(sample[:32], 2, 1)[1][:, 1])
     gaps = _distances(sample, sample[0])
-    if np.quantile(gaps, 0.998) <= _SPREAD * np.median(steps):
+    if np.quantile(gaps, 0.998) <= _SPREAD * step:
         return points[:0]
     # Picking the farthest row each time, the radius that covers the sample drops sharply as the
     # last island gets its centre.
     picks, owners, centres = [0], np.zeros(_SAMPLE, dtype=np.intp), points[:0]
-    while len(picks) < _MOST_ISLANDS and (radius := gaps.max()) > _GAP * np.median(steps):
+    while len(picks) < _MOST_ISLANDS and (radius := gaps.max()) > _GAP * step:
         picks.append(int(gaps.argmax()))
         distances = _distances(sample, sample[picks[-1]])
         owners[distances < gaps] = len(picks) - 1
