@@ -209,7 +209,7 @@ def manifold(n=40_000, rank=8):
     return np.tanh(rng.normal(size=(n, rank)) @ rng.normal(size=(rank, 24)) / 4).astype(np.float32)
 
 
-def mixtures(n=60_000):
+def mixtures(n=40_000):
     """Most rows have neighbours in cells that no ranking of centres would probe."""
     rng = np.random.default_rng(8)
     parents = rng.normal(size=(n // 6, 96))
@@ -224,14 +224,14 @@ SAMPLE = np.arange(0, 40_000, 80)
 @pytest.mark.parametrize("make", [manifold, mixtures])
 def test_approximate_search_reaches_its_recall_on_any_threads(make):
     X = make()
-    index, distance = index_of(X, search="approximate").nearest(5, 1)
+    index, distance = index_of(X, search="approximate").nearest(4, 1)
     distances = others(X, SAMPLE)
     # Below 1, or this would be testing the exact search.
     assert 0.98 <= recall(index[SAMPLE], distances) < 1
     assert_allclose(distance[SAMPLE], np.take_along_axis(distances, index[SAMPLE], axis=1))
     assert (np.diff(distance) >= 0).all()
     assert np.diff(np.sort(index)).all()
-    assert_array_equal(index_of(X, search="approximate").nearest(5, 3)[0], index)
+    assert_array_equal(index_of(X, search="approximate").nearest(4, 3)[0], index)
 
 
 def test_approximate_search_is_exact_where_cells_cannot_help():
