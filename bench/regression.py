@@ -30,11 +30,14 @@ _TABLES = (
     *("reg_concrete", "table_australian", "table_german", "table_magic", "table_sonar"),
     *("table_vehicle", "table_wdbc", "wine", "penguins", "pendigits", "letter-recognition"),
 )
+# No constant was tuned on these.
+_HELD_BACK = ("dry_bean", "iris", "table_movement_libras", "table_banana", "pbmc68k_reduced")
 GROUPS = {
     "regression sets": ("reg_concrete", "reg_powerplant", "diabetes"),
     "columns of tables": tuple(f"{name}:{end}" for name in _TABLES for end in ("first", "last")),
     "rotated digits": ("mnist:all", "mnist:3", "usps:all", "digits:all"),
     "generated": ("friedman1", "swiss_roll"),
+    "held back": tuple(f"{name}:{end}" for name in _HELD_BACK for end in ("first", "last")),
 }
 LABELS = (30, 100)
 _MOST_ROWS, _WIDEST_ANGLE = 1500, 60
@@ -70,6 +73,7 @@ def task(name: str, folder: Path | None) -> tuple[Array, Array]:
 
 
 def hidden(y: Array, labels: int, draw: int) -> Array:
+    """Draws count from 1. Seed 0 shuffled the rows, and would pick the file's first ones."""
     return np.where(np.random.default_rng(draw).permutation(len(y)) < labels, y, np.nan)
 
 
@@ -99,8 +103,8 @@ def peer_errors(name: str, folder: Path | None, labels: int, draw: int) -> dict[
 
 def best_peer(name: str, folder: Path | None, labels: int, draws: int) -> tuple[str, float]:
     kept = json.loads(_PEERS.read_text()) if _PEERS.exists() else {}
-    keys = [f"{name} {labels} {draw}" for draw in range(draws)]
-    for draw, key in enumerate(keys):
+    keys = [f"{name} {labels} {draw}" for draw in range(1, draws + 1)]
+    for draw, key in enumerate(keys, 1):
         kept[key] = kept.get(key) or peer_errors(name, folder, labels, draw)
     RESULTS.mkdir(exist_ok=True)
     _PEERS.write_text(json.dumps(kept))
@@ -111,7 +115,7 @@ def best_peer(name: str, folder: Path | None, labels: int, draws: int) -> tuple[
 def measure(name: str, folder: Path | None, labels: int, draws: int) -> list[float]:
     """The error ratio, the coverage of 90% intervals, and the CPU seconds of a fit."""
     (X, y), results = task(name, folder), []
-    for draw in range(draws):
+    for draw in range(1, draws + 1):
         given, start = hidden(y, labels, draw), time.process_time()
         model = sigmapath.GraphRegressor().fit(X, given)
         spent, free = time.process_time() - start, np.isnan(given)

@@ -195,6 +195,13 @@ def test_many_labels_without_noise():
     assert rmse(model.transduction_[5000:], truth[5000:]) < 0.005
 
 
+def test_an_exact_linear_law_is_recovered():
+    X = np.random.default_rng(0).normal(size=(200, 12))
+    truth = X @ np.geomspace(1, 1e-3, 12)
+    model = GraphRegressor().fit(X, np.where(np.arange(200) < 40, truth, np.nan))
+    assert rmse(model.transduction_, truth) < 1e-4
+
+
 def test_a_table_as_it_was_read():
     rng = np.random.default_rng(0)
     size, town = rng.uniform(30, 200, 200), rng.choice(["Ayr", "Ely", "Rye"], 200)

@@ -29,8 +29,8 @@ _SEARCH_SHARE = 0.4  # of a fit's time, for the progress bar
 class GraphRegressor(RegressorMixin, GraphEstimator):
     """Predicts a number for every row from a few labelled ones, with prediction intervals.
 
-    It pools the graph's harmonic values with Gaussian processes and trees, by how well each
-    predicts held-out labels.
+    It pools the graph's harmonic values with Gaussian processes, ridge regression and trees, by
+    how well each predicts held-out labels.
 
     Parameters
     ----------

@@ -22,15 +22,20 @@ _LEAST_VARIANCE = 1e-3  # over the columns' mean
 
 @dataclass(frozen=True)
 class Process(Stored):
-    """A linear function, and a kernel model of what it leaves over."""
+    """A linear function, and perhaps a kernel model of what it leaves over."""
 
     intercept: float
     slope: Floats
-    kernel: KernelModel
+    kernel: KernelModel | None = None
 
     def predict(self, points: Floats, threads: int) -> Floats:
         result = self.intercept + np.einsum("ij,j->i", points, self.slope)[:, None]
-        return result + self.kernel.predict(points, threads)
+        return result + self.kernel.predict(points, threads) if self.kernel else result
+
+
+def log_variances(variance: Floats) -> Floats:
+    """Relative to their mean. A column that hardly varies must not be stretched without end."""
+    return np.log(variance / (variance.mean() or 1) + _LEAST_VARIANCE)
 
 
 def fit_process(points: Floats, values: Floats, variance: Floats, freedom: float) -> Process:
@@ -69,9 +74,7 @@ class Evidence:
 
     def __init__(self, points: Floats, targets: Floats, variance: Floats) -> None:
         self._points, self._targets = points, targets
-        self._variance = variance
-        # A column that hardly varies must not be stretched without end.
-        self._logs = np.log(variance / (variance.mean() or 1) + _LEAST_VARIANCE)
+        self._variance, self._logs = variance, log_variances(variance)
 
     def column_scale(self, settings: Floats) -> Floats:
         """It leaves the rows a mean squared length of 1."""
