@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from scipy.stats import gmean
 
 from sigmapath import DefaultRule, GraphClassifier
@@ -28,7 +28,9 @@ from .suites import CELLS, OTHERS, YARDSTICK, Dataset, datasets
 _SIZE = len(MEMBERS)
 _HARD_ROWS, _RIVALS = 200, 2
 _SOFTNESS, _RIDGE = 0.08, 3e-4
-_ROUNDS = 3
+_ROUNDS = 4
+# Each point by which a cell trails its best rival, past the first two, costs this many per cent.
+_TOLERATED, _WIDTH, _BEHIND_COST = 0.02, 0.01, 20.0
 
 
 @dataclass
@@ -92,12 +94,14 @@ def as_constants(values: Array) -> Constants:
 
 
 class Learner:
-    """Minimises the mean over the cells of the log of a smooth error rate.
+    """Minimises the mean over the cells of the log of a smooth error rate, and of a cost for
+    falling behind the best rival.
 
     The fitted weights are taken as linear, in logarithms, around the last round's constants.
     """
 
-    def __init__(self, by_set: list[list[Task]]) -> None:
+    def __init__(self, by_set: list[list[Task]], best: Array) -> None:
+        self.best = best[:, None, :]
         self.tasks = [task for tasks in by_set for task in tasks]
         self.shape = len(by_set), -1, len(CELLS)
         self.margins, self.shares = map(
@@ -144,10 +148,13 @@ class Learner:
         odds = np.exp(odds.clip(-30, 30)).reshape(len(weights), -1, _RIVALS)
         right = 1 / (1 + odds @ np.ones(_RIVALS, "f"))
         errors = ((1 - right) * self.shares).sum(axis=1, dtype=float).reshape(self.shape)
-        cells = errors.mean(axis=1, keepdims=True) + ERROR_FLOOR
+        cells = errors.mean(axis=1, keepdims=True)
+        behind = (cells - self.best - _TOLERATED) / _WIDTH
+        costs = np.log(cells + ERROR_FLOOR) + _BEHIND_COST * _WIDTH * np.logaddexp(0, behind)
+        by_cell = 1 / (cells + ERROR_FLOOR) + _BEHIND_COST * expit(behind)
         counted = sets[:, None, None] / sets.sum() / len(CELLS)
 
-        by_error = np.broadcast_to(counted / cells / errors.shape[1], errors.shape).reshape(-1, 1)
+        by_error = np.broadcast_to(counted * by_cell / errors.shape[1], errors.shape).reshape(-1, 1)
         pulls = (odds * (self.shares * right**2)[:, :, None]).reshape(len(weights), 1, -1)
         by_log = (pulls @ margins)[:, 0] * by_error / _SOFTNESS * weights
         by_log[:, :-1] -= weights[:, :-1] * by_log.sum(axis=1, keepdims=True)
@@ -157,7 +164,7 @@ class Learner:
             np.einsum("tm,tmc->c", by_change[:, :-1] - shares * by_total, self.terms),
             [by_total.sum(), by_change[:, -1].sum(), (by_change * moved).sum()],
         )
-        loss = (np.log(cells) * counted).sum() + _RIDGE * values @ values
+        loss = (costs * counted).sum() + _RIDGE * values @ values
         return 100 * loss, 100 * (gradient + 2 * _RIDGE * values)
 
 
@@ -169,7 +176,8 @@ def cell_errors(tasks: list[Task], values: Array) -> Array:
 def left_out_errors(sets: list[Dataset], draws: int) -> Array:
     """Each set's errors, with the constants that are best on the sets from other sources."""
     by_set = [tasks_of(data, draws) for data in sets]
-    learner, sources = Learner(by_set), np.array([data.source for data in sets])
+    best = np.array([best_rival(data, draws) for data in sets])
+    learner, sources = Learner(by_set, best), np.array([data.source for data in sets])
     start = learner.learn()
     start[:-3] = 0
     without = {source: learner.minimum(sources != source, start) for source in set(sources)}
@@ -182,7 +190,7 @@ def print_constants(sets: list[Dataset], draws: int, gains: bool) -> None:
     yardstick = np.isin([data.name for data in sets], YARDSTICK)
 
     def learn(name: str, tasks: list[list[Task]]) -> Array:
-        values = Learner(tasks).learn()
+        values = Learner(tasks, best).learn()
         ratios = error_ratios(np.array([cell_errors(own, values) for own in tasks]), best)[:, 1:]
         means = (gmean(ratios[group], axis=None) for group in (yardstick, ~yardstick))
         print(name, *(f"{mean:.3f}" for mean in means), flush=True)

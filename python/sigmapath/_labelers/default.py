@@ -20,7 +20,7 @@ from sigmapath._storage.stored import Stored
 from sigmapath._types import Floats, Ints
 
 # Over the usual σ: the bandwidth at which features are smoothed and cuts are measured.
-_WIDE_SIGMA = 1.5
+_WIDE_SIGMA = 2.0
 
 
 @dataclass(repr=False)
