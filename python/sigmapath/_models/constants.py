@@ -19,11 +19,11 @@ class Constants:
 
 
 CONSTANTS = Constants(
-    bias=(-0.34, -1.01, 0.48, 0.07, -0.11, 0.91),
-    by_labels=(-0.35, -0.29, 0.04, 0.56, -0.2, 0.24),
-    by_cut=-4.59,
-    by_error=-1.08,
-    log_total=0.78,
-    log_counts=-1.38,
-    log_trust=-0.33,
+    bias=(-0.1, -0.73, 1.1, 0.07, -0.65, 0.31),
+    by_labels=(-0.26, -0.5, -0.39, 0.39, 0.33, 0.44),
+    by_cut=-4.07,
+    by_error=-1.69,
+    log_total=0.55,
+    log_counts=-1.45,
+    log_trust=-0.11,
 )
