@@ -19,11 +19,11 @@ class Constants:
 
 
 CONSTANTS = Constants(
-    bias=(-0.1, -0.73, 1.1, 0.07, -0.65, 0.31),
-    by_labels=(-0.26, -0.5, -0.39, 0.39, 0.33, 0.44),
-    by_cut=-4.07,
-    by_error=-1.69,
-    log_total=0.55,
-    log_counts=-1.45,
-    log_trust=-0.11,
+    bias=(-0.01, -0.65, 0.82, -0.06, -0.45, 0.36),
+    by_labels=(-0.44, -0.56, -0.29, 0.42, 0.33, 0.53),
+    by_cut=-3.02,
+    by_error=-1.82,
+    log_total=0.68,
+    log_counts=-1.64,
+    log_trust=-0.21,
 )

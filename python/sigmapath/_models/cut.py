@@ -43,5 +43,5 @@ class EdgeSample:
         around /= around.sum() or 1
         cut = 1 - (around * labels[: len(around)]).sum()
         by_chance = max(1 - np.square(around.sum(axis=0)).sum(), _TIE)
-        doubt = 1 / (1 + (by_chance / _LOPSIDED) ** 2)
+        doubt = 1 / (1 + (by_chance / _LOPSIDED) ** 4)
         return float(doubt + (1 - doubt) * min(max(cut, 0) / by_chance, 1))

@@ -134,16 +134,19 @@ class Pool:
         """Also the held-out logits, in units of each member's mean top logit, and those units."""
         labelled, label = _find(given.rows, edges.rows)
         fair = given.judged[label]
+        own = given.shares[:, None] * (given.codes[:, None] == np.arange(examples.classes))
+        known = np.zeros_like(own)
+        np.add.at(known, _find(given.rows, given.rows)[1], own)
         cuts, units, held_out = [], [], []
         for sample, held in self._logits(edges.rows, examples, given):
-            # Fitting its own labels is no credit to a member.
+            # A member is surest of the labels that it fitted, and they must not set its unit.
             sample[np.flatnonzero(labelled)[fair]] = held[label[fair]]
-            cuts.append(edges.cut(sample))
             units.append(max(float((sample.max(axis=1) - sample.mean(axis=1)).mean()), 1e-6))
             held_out.append(held / units[-1])
+            sample[labelled] = known[label]
+            cuts.append(edges.cut(sample))
 
         counts = np.bincount(given.codes, given.shares)
-        own = given.shares[:, None] * (given.codes[:, None] == np.arange(len(counts)))
         held_out.append(count_logits(counts - own))
         judged = np.flatnonzero(given.judged)[:_MOST_JUDGED]
         truth = given.codes[judged]

@@ -11,6 +11,7 @@ from sigmapath._types import Bools, Floats, Ints
 _MOST_RIVALS = 7
 # The prior was learned on up to this many labels a class, and in all. Past them the fit takes over.
 _LEARNED_A_CLASS, _LEARNED_LABELS = 30, 1000
+_CLEAN_CUT = 0.006  # cuts below this are all about as good
 _ERROR_SHARPNESS = 6.0
 _MOST_STEPS, _CONVERGED, _LEAST_LOG = 50, 1e-7, -50.0
 
@@ -39,7 +40,7 @@ class Evidence:
             [
                 own,
                 own * (np.log(min(self.labels_a_class, _LEARNED_A_CLASS)) / 2 - 1),
-                np.log(self.cuts + 0.008),
+                np.log(self.cuts + _CLEAN_CUT),
                 np.log(errors + 1 / (count + 1) + 0.01) * trust,
             ]
         )
