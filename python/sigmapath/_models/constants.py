@@ -19,11 +19,11 @@ class Constants:
 
 
 CONSTANTS = Constants(
-    bias=(-0.01, -0.65, 0.82, -0.06, -0.45, 0.36),
-    by_labels=(-0.44, -0.56, -0.29, 0.42, 0.33, 0.53),
-    by_cut=-3.02,
-    by_error=-1.82,
-    log_total=0.68,
-    log_counts=-1.64,
-    log_trust=-0.21,
+    bias=(0.05, -0.72, 1.21, 0.25, -1.01, 0.2),
+    by_labels=(-0.06, -0.31, -0.33, 0.08, 0.19, 0.43),
+    by_cut=-3.59,
+    by_error=-2.14,
+    log_total=0.29,
+    log_counts=-1.46,
+    log_trust=-0.49,
 )

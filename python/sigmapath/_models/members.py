@@ -14,8 +14,9 @@ from sigmapath._types import Floats, Ints
 
 Model = KernelModel | Forest | Mixture
 
-# The rows' mean squared length in a kernel's units, and the noise variances of its targets.
-_REACH, _SMOOTHED_NOISE, _WEIGHTED_NOISE = 0.6, 0.1, 0.05
+# The rows' mean squared length in a kernel's units, and the noise variance of its targets.
+_SMOOTHED_REACH, _SMOOTHED_NOISE = 0.25, 0.1
+_WEIGHTED_REACH, _WEIGHTED_NOISE = 0.6, 0.05
 _MIXTURE_ROWS = 2048
 
 
@@ -38,7 +39,9 @@ def fit_members(space: FeatureSpace, examples: Examples, threads: int) -> dict[s
     points, members = space.points, {}
     targets = examples.columns() - 1 / examples.classes
     if space.smoothed is not None:
-        scale = column_scale(np.ones(points.shape[1]), space.variance(space.smoothed), _REACH)
+        scale = column_scale(
+            np.ones(points.shape[1]), space.variance(space.smoothed), _SMOOTHED_REACH
+        )
         own = space.smoothed[examples.rows]
         kernel, held_out = fit_kernel(own, targets, examples.weights, scale, _SMOOTHED_NOISE)
         members["smoothed_kernel"] = Member(kernel, space.smoothed, held_out)
@@ -48,7 +51,7 @@ def fit_members(space: FeatureSpace, examples: Examples, threads: int) -> dict[s
 
     variance = space.variance(points)
     scales = [
-        column_scale(importance, variance, _REACH)
+        column_scale(importance, variance, _WEIGHTED_REACH)
         for importance in (*importances, importances.sum(axis=0))
     ]
     folds = examples.folds(trees.FOLDS)

@@ -12,6 +12,7 @@ _MOST_RIVALS = 7
 # The prior was learned on up to this many labels a class, and in all. Past them the fit takes over.
 _LEARNED_A_CLASS, _LEARNED_LABELS = 30, 1000
 _CLEAN_CUT = 0.006  # cuts below this are all about as good
+_FEW_LABELS = 20  # at which a held-out error is half believed
 _ERROR_SHARPNESS = 6.0
 _MOST_STEPS, _CONVERGED, _LEAST_LOG = 50, 1e-7, -50.0
 
@@ -35,12 +36,15 @@ class Evidence:
         """Members by constants, in the order of the fields of `Constants`."""
         count, own = len(self.errors), np.eye(len(MEMBERS))[self.members]
         errors = self.balance @ self.errors / (self.balance.sum() or 1)
+        # Where the best member still errs, the classes are not the clusters, and a cut far below
+        # that error shows nothing.
+        clean = _CLEAN_CUT + errors.min() / 2 * count / (count + _FEW_LABELS)
         trust = np.log1p(min(count, _LEARNED_LABELS)) / 4
         return np.column_stack(
             [
                 own,
                 own * (np.log(min(self.labels_a_class, _LEARNED_A_CLASS)) / 2 - 1),
-                np.log(self.cuts + _CLEAN_CUT),
+                np.log(self.cuts + clean),
                 np.log(errors + 1 / (count + 1) + 0.01) * trust,
             ]
         )
