@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from problems import blobs, digits
-from sigmapath import Delalleau, GraphClassifier, Harmonic, Mincut
+from sigmapath import Balanced, Delalleau, GraphClassifier, Harmonic, Mincut
 
 PAIRS = [[0], [0.1], [1], [1.1]]
 
@@ -77,10 +77,11 @@ def test_distant_query():
 
 
 def test_long_chain():
-    assert_array_equal(
-        GraphClassifier(n_neighbors=2).fit_predict(column(range(400)), ends(400)),
-        np.repeat([0, 1], 200),
-    )
+    X, halves = column(range(400)), np.repeat([0, 1], 200)
+    by_graph = GraphClassifier(n_neighbors=2, labeler=Balanced()).fit_predict(X, ends(400))
+    assert_array_equal(by_graph, halves)
+    # The trees cut at random places, which may move the middle a little.
+    assert np.sum(GraphClassifier(n_neighbors=2).fit_predict(X, ends(400)) != halves) <= 4
 
 
 @pytest.mark.parametrize("case", ["twelve", "all", "conflict"])

@@ -145,9 +145,11 @@ def test_label_counts_matter_only_beyond_chance():
 def test_the_cut_is_low_only_for_labels_that_follow_the_clusters():
     X, truth = make_moons(500, noise=0.05, random_state=0)
     edges = EdgeSample.of(neighbor_graph(X).distances, 0.5, np.arange(500), 2)
-    assert edges.cut(np.eye(2)[truth]) < 0.02
-    assert edges.cut(np.random.default_rng(0).random((500, 2))) > 0.9
-    assert edges.cut(np.eye(2)[0 * truth]) == pytest.approx(1)
+    whole = edges.regions(X, np.arange(50))
+    assert len(whole) == 1
+    assert edges.cut(np.eye(2)[truth], whole) < 0.02
+    assert edges.cut(np.random.default_rng(0).random((500, 2)), whole) > 0.9
+    assert edges.cut(np.eye(2)[0 * truth], whole) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("columns", [10, 300])

@@ -102,7 +102,7 @@ def test_copies_share_a_fold(labeler):
     assert np.mean(estimates) == pytest.approx(0.5, abs=0.1)
 
 
-@pytest.mark.parametrize("shift", [6, 8, 10, 1000])
+@pytest.mark.parametrize("shift", [6, 8, 10, 100, 1000])
 @pytest.mark.parametrize("labelled", [30, 300])
 def test_a_batch_with_no_label(shift, labelled):
     rng = np.random.default_rng(0)

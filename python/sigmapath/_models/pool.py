@@ -137,6 +137,9 @@ class Pool:
         own = given.shares[:, None] * (given.codes[:, None] == np.arange(examples.classes))
         known = np.zeros_like(own)
         np.add.at(known, _find(given.rows, given.rows)[1], own)
+        regions = [np.ones(edges.weights.shape[0], dtype=bool)]
+        if self._space:
+            regions = edges.regions(self._space.points, given.rows)
         cuts, units, held_out = [], [], []
         for sample, held in self._logits(edges.rows, examples, given):
             # A member is surest of the labels that it fitted, and they must not set its unit.
@@ -144,7 +147,7 @@ class Pool:
             units.append(max(float((sample.max(axis=1) - sample.mean(axis=1)).mean()), 1e-6))
             held_out.append(held / units[-1])
             sample[labelled] = known[label]
-            cuts.append(edges.cut(sample))
+            cuts.append(edges.cut(sample, regions))
 
         counts = np.bincount(given.codes, given.shares)
         held_out.append(count_logits(counts - own))
