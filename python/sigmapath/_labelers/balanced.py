@@ -79,11 +79,11 @@ class _BalancedScorer(Scorer):
         held = self.inner.held_out(sigma)
         sample = self.inner.shares(sigma)[self.inner.sample] if held.sample is None else held.sample
         balance = next(iter(self._balances(sample, 1)))
-        return HeldOut(normalized(balance(held.scores)), normalized(balance(sample)))
+        return HeldOut(normalized(balance(held.levelled())), normalized(balance(sample)))
 
     def solve(self, sigma: float) -> Solution:
         self.prepare([sigma])
-        held, plain = self.inner.held_out(sigma).scores, self.inner.shares(sigma, _TOLERANCE)
+        held, plain = self.inner.held_out(sigma).levelled(), self.inner.shares(sigma, _TOLERANCE)
         self.prepare([])
         balance = self.cleanest(plain)
         extension = NeighborMean(sigma, plain, balance)

@@ -108,6 +108,11 @@ class Labeler(Stored, BaseEstimator):
 class HeldOut:
     scores: Floats  # for each label, without its own fold: shares that sum to 1, or zeros
     sample: Floats | None = None  # if it came for free: the shares at the scorer's `sample`
+    kept: Floats | None = None  # for each label: the part of each class's mass outside its fold
+
+    def levelled(self) -> Floats:
+        """With the classes' masses as they are under all the labels, so that one balance fits."""
+        return self.scores if self.kept is None else normalized(self.scores / self.kept.clip(0.3))
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,7 @@ class _HarmonicScorer(CoreScorer):
         if self._weighs_classes or folds == 1:
             return super().held_out(sigma)
         held, sample = np.zeros((len(labels.rows), classes)), np.zeros((len(self.sample), classes))
+        masses = np.zeros((folds, classes))
         fold_of = np.full(len(self.graph), -1)
         fold_of[labels.rows] = labels.folds
         own = self.graph.edges[labels.rows]
@@ -102,9 +103,13 @@ class _HarmonicScorer(CoreScorer):
                 sigma, values, _HELD_OUT_TOLERANCE, self.threads, rows=rows, relative=True
             )[0]
             np.maximum(solved, 0, out=solved)
-            sample += solved[sampled].reshape(len(sampled), step, classes).sum(axis=1)
+            parts = solved[sampled].reshape(len(sampled), step, classes)
+            sample += parts.sum(axis=1)
+            masses[first : first + step] = parts.mean(axis=0)
             current = _core.extend(own.indptr, ends, own.data, sigma, solved, self.threads)
             others = labels.folds[:, None] != np.arange(first, first + step)
             held += np.einsum("lfc,lf->lc", current.reshape(-1, step, classes), others)
         held[np.bincount(label, ends >= 0, len(held)) == 0] = 0
-        return HeldOut(normalized(held), sample)
+        total = masses.sum(axis=0)
+        kept = (total - masses) / total.clip(1e-300)
+        return HeldOut(normalized(held), sample, kept[labels.folds])
