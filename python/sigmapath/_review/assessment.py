@@ -69,7 +69,7 @@ def _accuracy(
         variance /= 4 * rate * (1 - rate)
     ends = angle(rate) + _REACH * variance**0.5 * np.array([1, -1])
     low, high = np.cos(ends.clip(0, np.pi / 2)) ** 2
-    return 1 - rate, (float(low), float(high))
+    return 1 - rate, (min(float(low), 1 - rate), max(float(high), 1 - rate))
 
 
 def _copy_errors(nodes: Nodes, labels: Labels, rate: float) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy.special import gammaln
 
 from sigmapath._storage.stored import Stored
 from sigmapath._types import Bools, Floats, Ints
@@ -143,7 +143,13 @@ def exact_interval(total: int, checks: int, errors: int, risk: float) -> tuple[f
 
 def _at_most(count: int, total: int, marked: int, draws: int) -> float:
     """The hypergeometric distribution function. SciPy's own takes time in `total`."""
-    return float(np.exp(stats.hypergeom.logpmf(np.arange(count + 1), total, marked, draws)).sum())
+    found = np.arange(max(0, draws + marked - total), min(count, marked, draws) + 1)
+    ways = _log_choose(marked, found) + _log_choose(total - marked, draws - found)
+    return float(np.exp(ways - _log_choose(total, draws)).sum())
+
+
+def _log_choose(n: int, k: Any) -> Any:
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
 
 def _candidates(total: int, checks: int, precision: float, risk: float) -> tuple[Ints, Floats]:
