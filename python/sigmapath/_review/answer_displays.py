@@ -29,7 +29,9 @@ class LabelMapDisplay(Display):
     Parameters
     ----------
     points : ndarray of shape (rows, 2)
+        Where each row is drawn.
     classes : ndarray
+        The classes' names.
     codes : ndarray of int
         Each row's place in ``classes``, or -1 if it has no answer.
     doubt : ndarray
@@ -60,6 +62,7 @@ class LabelMapDisplay(Display):
         Parameters
         ----------
         model : GraphClassifier
+            A fitted model.
         embedding : array-like of shape (n, 2), optional
             Your own coordinates, such as UMAP's. The default is t-SNE, which takes a few seconds.
         max_rows : int
@@ -141,6 +144,7 @@ class PrecisionDisplay(Display):
     audited : (ndarray, ndarray), optional
         The same, as an audit found it.
     certificate : Certificate, optional
+        Its precision and its accepted share are marked.
     """
 
     def __init__(
@@ -162,6 +166,7 @@ class PrecisionDisplay(Display):
         Parameters
         ----------
         model : GraphClassifier
+            A fitted model.
         certificate : Certificate, optional
             From this model's :meth:`~GraphClassifier.certify`.
         ax : matplotlib Axes, optional

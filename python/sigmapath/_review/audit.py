@@ -42,6 +42,8 @@ class Certificate(Stored):
     more_checks : int
         If nothing is accepted, about how many more checks could change that. Otherwise 0. Where
         the answers look too poor for any sample to help, it is all the rows that are left.
+    n_answers : int
+        The number of rows that have an answer and no given label.
     """
 
     accepted: Bools

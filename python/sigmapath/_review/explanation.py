@@ -24,6 +24,7 @@ class Explanation(Stored):
     Attributes
     ----------
     row : int
+        Its position in X.
     label, probability
         The row's entry in ``transduction_``, and the probability of that.
     rows : ndarray of int

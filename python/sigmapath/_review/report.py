@@ -24,6 +24,7 @@ class Report(Stored):
     summary : dict of str
         The headline figures, by name.
     classes : ndarray
+        The model's ``classes_``.
     label_counts, recall, predicted_share : ndarray
         For each class: its given labels, the estimated share of its rows that the model finds, and
         the share of all rows that is put in it.

@@ -19,12 +19,13 @@ from sigmapath._labelers.default import feature_space
 from sigmapath._models.blas import one_blas_thread
 from sigmapath._neighbors.index import make_index
 from sigmapath._review.suggest import WALK_SIGMA, spread_rows
-from sigmapath._types import Floats, Ints, Matrix
+from sigmapath._types import Csr, Floats, Ints, Matrix
 
 _SAMPLED_ROWS, _SAMPLED_A_PICK = 8000, 10
-_DIMENSIONS, _WALK_STEPS = 64, 12
-_WALK_WEIGHT = 0.7  # against features of unit spread
+_DIMENSIONS, _WALK_STEPS, _FEATURE_STEPS = 64, 12, 8
+_WALK_WEIGHT = 0.5  # against features of unit spread
 _SEEDING_ROWS, _LLOYD_ROUNDS = 2000, 10
+_MOST_STARTS, _RESTARTED_PICKS = 8, 300
 
 
 @allow_underflow
@@ -92,8 +93,7 @@ def walk_coordinates(graph: NeighborGraph, threads: int) -> Floats:
     """Unit rows that are close where short random walks end alike."""
     points = np.empty((len(graph), _DIMENSIONS))
     points[graph.random_order] = np.random.default_rng(2).normal(size=points.shape)
-    for _ in range(_WALK_STEPS):
-        points += graph.average(points, WALK_SIGMA * graph.usual_sigma, threads)
+    _smoothed(graph, points, _WALK_STEPS, threads)
     return points / np.linalg.norm(points, axis=1, keepdims=True)
 
 
@@ -104,17 +104,11 @@ def _medoids(graph: NeighborGraph, mass: Floats, count: int, threads: int) -> In
     if not 0 < count < len(order):
         return order[np.argsort(-mass, kind="stable")[:count]]
     points, own = (part[order] for part in _coordinates(graph, threads))
-    seeds = slice(max(_SEEDING_ROWS, 3 * count))
-    with one_blas_thread():
-        centres = kmeans_plusplus(points[seeds], count, sample_weight=mass[seeds], random_state=0)[
-            0
-        ]
-    for _ in range(_LLOYD_ROUNDS):
-        cluster = make_index(centres, "euclidean").query(points, 1, threads)[0][:, 0]
-        sizes = np.bincount(cluster, mass, count)
-        entries = mass / sizes[cluster], (cluster, np.arange(len(points)))
-        means = sparse.csr_array(entries, (count, len(points)))
-        centres[sizes > 0] = (means @ points)[sizes > 0]
+    # Few clusters depend most on the seeding, and are the cheapest to find again.
+    starts = min(_MOST_STARTS, 1 + _RESTARTED_PICKS // count)
+    runs = (_k_means(points, mass, count, seed, threads) for seed in range(starts))
+    cluster = min(runs, key=lambda run: run[0])[1]
+    means, sizes = _averaging(cluster, mass, count)
     central = np.argsort(np.square(own - (means @ own)[cluster]).sum(axis=1), kind="stable")
     found, first = np.unique(cluster[central], return_index=True)
     picks = order[central[first[np.argsort(-sizes[found], kind="stable")]]]
@@ -123,12 +117,42 @@ def _medoids(graph: NeighborGraph, mass: Floats, count: int, threads: int) -> In
     return picks
 
 
+def _k_means(
+    points: Floats, mass: Floats, count: int, seed: int, threads: int
+) -> tuple[float, Ints]:
+    """The sum of squares, and each point's cluster. KMeans would depend on the thread count."""
+    first = slice(max(_SEEDING_ROWS, 3 * count))
+    with one_blas_thread():
+        centres, _ = kmeans_plusplus(
+            points[first], count, sample_weight=mass[first], random_state=seed
+        )
+    for _ in range(_LLOYD_ROUNDS):
+        nearest, distance = make_index(centres, "euclidean").query(points, 1, threads)
+        means, sizes = _averaging(nearest[:, 0], mass, count)
+        centres[sizes > 0] = (means @ points)[sizes > 0]
+    return float((mass * distance[:, 0] ** 2).sum()), nearest[:, 0]
+
+
+def _averaging(cluster: Ints, mass: Floats, count: int) -> tuple[Csr, Floats]:
+    """The matrix that takes each cluster's mean, and the clusters' masses."""
+    sizes = np.bincount(cluster, mass, count).astype(np.float64)
+    entries = mass / sizes[cluster], (cluster, np.arange(len(cluster)))
+    return sparse.csr_array(entries, (count, len(cluster))), sizes
+
+
 def _coordinates(graph: NeighborGraph, threads: int) -> tuple[Floats, Floats]:
-    """Partly smoothed features make better clusters, and a row's own tell if it is typical."""
+    """Smoothed features make the better clusters, and a row's own tell whether it is typical."""
     walks, space = walk_coordinates(graph, threads), feature_space(graph, threads)
-    if space is None or space.smoothed is None:
+    if space is None:
         return walks, walks
-    smoothed = space.smoothed / (np.sqrt(space.variance(space.smoothed).sum()) or 1)
-    return np.hstack([(smoothed + space.points) / 2, _WALK_WEIGHT * walks]), np.hstack(
-        [space.points, walks]
-    )
+    smoothed = _smoothed(graph, space.points.astype(np.float64), _FEATURE_STEPS, threads)
+    smoothed /= np.sqrt(space.variance(smoothed).sum()) or 1
+    return np.hstack([smoothed, _WALK_WEIGHT * walks]), np.hstack([space.points, walks])
+
+
+def _smoothed(graph: NeighborGraph, points: Floats, steps: int, threads: int) -> Floats:
+    """In place, by a lazy walk."""
+    for _ in range(steps):
+        points += graph.average(points, WALK_SIGMA * graph.usual_sigma, threads)
+        points /= 2
+    return points
