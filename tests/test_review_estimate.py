@@ -52,7 +52,7 @@ def test_the_error_rate_is_found_from_fair_labels_or_from_hard_ones(classes, har
 )
 def test_the_estimate_holds_however_the_labels_were_chosen(design, labeler):
     gaps, covered = [], []
-    for seed in range(8):
+    for seed in range(16):
         X, truth = overlapping(seed, (0.5, 0.3, 0.2))
         y = hide(truth, 30, np.random.default_rng(seed)) if design == "even" else first(truth, 90)
         if design == "suggested":
@@ -66,7 +66,7 @@ def test_the_estimate_holds_however_the_labels_were_chosen(design, labeler):
         sureness = model.label_distributions_[y < 0].max(axis=1)
         assert model.estimated_accuracy_ == pytest.approx(sureness.mean())
     assert np.abs(gaps).mean() < 0.06
-    assert sum(covered) >= 6
+    assert sum(covered) >= 12
 
 
 @pytest.mark.parametrize("labeler", [None, Harmonic(), Mincut()], ids=repr)
