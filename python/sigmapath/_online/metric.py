@@ -10,6 +10,7 @@ import numpy as np
 from scipy import stats
 
 from sigmapath._graph.options import GraphOptions
+from sigmapath._graph.whitening import MOST_WHITENED_COLUMNS
 from sigmapath._inputs.arguments import allow_underflow
 from sigmapath._inputs.encoder import FeatureEncoder
 from sigmapath._inputs.labels import encode, read_labels
@@ -45,14 +46,15 @@ def choose_projection(
     encoder = FeatureEncoder.fit(largest, family.options.metric, rescale=family.rescales)[0]
     names = column_names(largest)
     samples = _samples(datasets, family, encoder, names)
-    dense = bool(samples) and samples[0].points.shape[1] <= _MOST_PROJECTED_COLUMNS
+    width = len(encoder.column_of)
+    dense = width <= _MOST_PROJECTED_COLUMNS
     first, second = halves(samples := in_one_form(samples, dense)) if samples else ([], [])
     if not (first and second):
         raise ValueError(
             "learn_metric needs more data: at least 16 distinct rows with known classes, of two "
             "classes or more"
         )
-    kinds = KINDS if dense else KINDS[:1]
+    kinds = KINDS[: 1 + dense + (width <= MOST_WHITENED_COLUMNS)]
     labeler = DefaultRule() if family.given_labeler is None else Balanced()
     judge = Family([10], GraphOptions(metric=family.options.metric), labeler, -1)
 
