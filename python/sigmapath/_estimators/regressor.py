@@ -56,8 +56,8 @@ class GraphRegressor(RegressorMixin, GraphEstimator):
 
     Examples
     --------
-    >>> X = np.arange(30)[:, None]
-    >>> y = np.where(np.arange(30) % 3 == 0, 2 * X[:, 0], np.nan)
+    >>> X = [[x] for x in range(30)]
+    >>> y = [None if x % 3 else 2 * x for x in range(30)]
     >>> GraphRegressor().fit(X, y).transduction_[:6].round().tolist()
     [0.0, 2.0, 4.0, 6.0, 8.0, 10.0]
     """
