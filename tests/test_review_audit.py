@@ -61,11 +61,19 @@ def test_a_good_model_has_most_answers_accepted(fitted):
     assert check.share > 0.6
     assert check.more_checks == 0
     assert right[check.accepted].mean() >= 0.9
-    assert check.accuracy_interval[0] < right[y < 0].mean() < check.accuracy_interval[1]
     assert not check.accepted[y >= 0].any()
     assert sorted(check.wrong) == sorted(rows[~right[rows]])
     assert not check.accepted[check.wrong].any()
     assert f"{check.accepted.sum()} rows" in str(pickle.loads(pickle.dumps(check)))
+
+
+def test_the_interval_covers_a_real_model_over_many_audits(fitted):
+    model, y, truth = fitted
+    right = np.mean((model.transduction_ == truth)[y < 0])
+    draws = (model.audit(150, seed) for seed in range(60))
+    low, high = np.transpose([model.certify(r, truth[r]).accuracy_interval for r in draws])
+    assert np.mean((low <= right) & (right <= high)) > 0.8
+    assert np.mean(high - low) < 0.1
 
 
 def test_it_says_how_many_more_checks_could_help():
