@@ -30,4 +30,21 @@ LargeVector<double> gaussian_weights(std::span<const double> lengths, double sig
   return weights;
 }
 
+std::vector<double> row_exponents(SparseView links, Index begin, Index end, double sigma) {
+  const int first = links.start[begin];
+  std::vector<double> exponents(links.start[end] - first, kInfinity);
+  for (Index u = begin; u < end; ++u) {
+    double nearest = kInfinity;
+    for (int e = links.start[u]; e < links.start[u + 1]; ++e) {
+      if (links.target[e] >= 0) nearest = std::min(nearest, links.value[e]);
+    }
+    for (int e = links.start[u]; e < links.start[u + 1]; ++e) {
+      if (links.target[e] < 0) continue;
+      exponents[e - first] =
+          links.value[e] == nearest ? 0 : exponent(links.value[e], nearest, sigma);
+    }
+  }
+  return exponents;
+}
+
 }  // namespace sigmapath

@@ -15,4 +15,8 @@ inline double exponent(double length, double reference, double sigma) {
 LargeVector<double> gaussian_weights(std::span<const double> lengths, double sigma, double ceiling,
                                      const Context& context);
 
+// For the links of rows begin .. end - 1: each one's exponent relative to its row's shortest link,
+// so that a row's weights cannot all underflow. A link to -1 gets infinity.
+std::vector<double> row_exponents(SparseView links, Index begin, Index end, double sigma);
+
 }  // namespace sigmapath

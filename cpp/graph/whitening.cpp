@@ -76,10 +76,8 @@ Table<double> measure(TableView<double> queries, TableView<double> points, Table
   Table<double> result(index.rows, index.cols, kInfinity);
   context.ranges(index.rows, 1024, [&](Index begin, Index end) {
     for (Index e = begin * index.cols; e < end * index.cols; ++e) {
-      if (const Index ahead = e + kLookAhead; ahead < end * index.cols && index.data[ahead] >= 0) {
-        for (Index j = 0; j < points.cols; j += 8)
-          Eigen::internal::prefetch(points[index.data[ahead]] + j);
-      }
+      if (const Index ahead = e + kLookAhead; ahead < end * index.cols && index.data[ahead] >= 0)
+        prefetch(points[index.data[ahead]], points.cols);
       if (index.data[e] < 0) continue;
       result.data[e] = std::sqrt(
           squared_distance(queries[e / index.cols], points[index.data[e]], points.cols, 1));

@@ -12,18 +12,7 @@ Scores extend(SparseView links, double sigma, TableView<double> value, TableView
   Scores result{{rows, classes}, {slope.rows ? rows : 0, classes}};
   context.ranges(rows, 1 + (1 << 17) / row_work, [&](Index begin, Index end) {
     const int first = links.start[begin];
-    std::vector<double> exponents(links.start[end] - first, kInfinity);
-    for (Index u = begin; u < end; ++u) {
-      double nearest = kInfinity;
-      for (int e = links.start[u]; e < links.start[u + 1]; ++e) {
-        if (links.target[e] >= 0) nearest = std::min(nearest, links.value[e]);
-      }
-      for (int e = links.start[u]; e < links.start[u + 1]; ++e) {
-        if (links.target[e] < 0) continue;
-        exponents[e - first] =
-            links.value[e] == nearest ? 0 : exponent(links.value[e], nearest, sigma);
-      }
-    }
+    const std::vector<double> exponents = row_exponents(links, begin, end, sigma);
     std::vector<double> weights = exponents;
     simd::decay(weights);
     for (Index u = begin; u < end; ++u) {

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "graph/weights.hpp"
+#include "support/simd.hpp"
 
 namespace sigmapath {
 namespace {
 
 using Eigen::VectorXd;
-constexpr Index kGrain = 512;
+constexpr Index kGrain = 512, kLookAhead = 12;
 
 auto matrix(TableView<double> table) {
   using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
@@ -84,17 +88,16 @@ Table<float> smooth_rows(SparseView graph, double sigma, TableView<float> rows, 
                          float keep, const Context& context) {
   LargeVector<float> walk(graph.value.size());
   context.ranges(rows.rows, kGrain, [&](Index begin, Index end) {
+    std::vector<double> weights = row_exponents(graph, begin, end, sigma);
+    // Subnormal weights would be slow.
+    for (double& weight : weights) weight = std::min(weight, 30.0);
+    simd::decay(weights);
     for (Index u = begin; u < end; ++u) {
-      const int first = graph.start[u], last = graph.start[u + 1];
-      double shortest = kInfinity, total = 0;
-      for (int e = first; e < last; ++e) shortest = std::min(shortest, graph.value[e]);
-      for (int e = first; e < last; ++e) {
-        const double gap = (graph.value[e] - shortest) / sigma;
-        // Subnormal weights would be slow.
-        total += walk[e] = static_cast<float>(
-            std::exp(-std::min(gap * (graph.value[e] + shortest) / sigma, 30.0)));
-      }
-      for (int e = first; e < last; ++e) walk[e] *= static_cast<float>((1 - keep) / total);
+      const auto own = std::span(weights).subspan(graph.start[u] - graph.start[begin],
+                                                  graph.start[u + 1] - graph.start[u]);
+      const double scale = (1 - keep) / std::accumulate(own.begin(), own.end(), 0.0);
+      std::transform(own.begin(), own.end(), walk.begin() + graph.start[u],
+                     [&](double weight) { return static_cast<float>(weight * scale); });
     }
   });
 
@@ -108,6 +111,8 @@ Table<float> smooth_rows(SparseView graph, double sigma, TableView<float> rows, 
         const float own = graph.start[u] < graph.start[u + 1] ? keep : 1;
         for (Index j = 0; j < rows.cols; ++j) sum[j] = own * rows[u][j];
         for (int e = graph.start[u]; e < graph.start[u + 1]; ++e) {
+          if (e + kLookAhead < graph.start.back())
+            prefetch(from[graph.target[e + kLookAhead]], rows.cols);
           const float weight = walk[e], *other = from[graph.target[e]];
           for (Index j = 0; j < rows.cols; ++j) sum[j] += weight * other[j];
         }

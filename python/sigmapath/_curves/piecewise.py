@@ -78,6 +78,13 @@ class LossCurve(Stored):
         return f"<LossCurve: {len(self.losses)} pieces on {self.bounds}, best {self.best()}>"
 
     def __call__(self, sigma: Any) -> Any:
+        """The losses at these values.
+
+        Parameters
+        ----------
+        sigma : float or array-like
+            Within the bounds.
+        """
         return self.losses[self._find(sigma)]
 
     @property
