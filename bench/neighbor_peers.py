@@ -65,7 +65,9 @@ def usearch(X: Array, k: int, effort: int, deadline: float) -> Array:
     )
     for batch in _batches(X, deadline):
         index.add(None, batch, threads=THREADS)
-    found = [index.search(batch, k + 1, threads=THREADS).keys for batch in _batches(X, deadline)]
+    found: list[Any] = [
+        index.search(batch, k + 1, threads=THREADS).keys for batch in _batches(X, deadline)
+    ]
     return np.vstack(found).astype(np.int64)
 
 

@@ -26,4 +26,4 @@ for _ in range(4):
     print(f"{np.sum(y >= 0)} labels: {np.mean(model.transduction_ == truth[:1500]):.1%} right")
 
 print(f"accuracy on new rows: {model.score(later, truth[1500:]):.1%}")
-print(f"largest novelty score among them: {model.novelty_score(later).max():.2f}")
+print(f"share of them that look strange: {np.mean(model.novelty_pvalue(later) <= 0.05):.2f}")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from sigmapath import Delalleau, Instance, learn_graph, neighbor_graph
+from sigmapath import Delalleau, Harmonic, Instance, learn_graph, neighbor_graph
 
 from ..data import IMAGES
 from ..report import seconds, timed, write_table
@@ -71,7 +71,7 @@ def unseen_instances(setting: Setting) -> None:
                 [setting.draw(name, 200, pair=pair) for _ in range(count)] for count in (50, 100)
             )
             chosen, hindsight = (
-                learn_graph(sets, bounds=(0.5, 7), scaling=None, n_jobs=-1)
+                learn_graph(sets, bounds=(0.5, 7), labeler=Harmonic(), scaling=None, n_jobs=-1)
                 for sets in (train, test)
             )
             median = [

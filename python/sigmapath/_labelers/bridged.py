@@ -36,7 +36,7 @@ class Bridged(Labeler):
         k = graph.geometry.options.listed(len(among))
         queries, others = index.as_queries(strays, among), index.subset(among)
         if index.metric in ("euclidean", "l2") and isinstance(queries, np.ndarray):
-            # From far along one column, the nearest rows would just be those that are highest in it.
+            # From far along one column, the nearest rows would be those that are highest in it.
             queries = queries.clip(others.data.min(axis=0), others.data.max(axis=0))
         found, distance = others.query(queries, k, threads)
         rows = np.where(found < 0, -1, among[found])

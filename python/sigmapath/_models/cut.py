@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances
 
+from sigmapath import _core
 from sigmapath._types import Bools, Csr, Floats, Ints
 
 _SAMPLED_ROWS, _SAMPLED_SCORES = 1024, 2**17
@@ -33,7 +34,7 @@ class EdgeSample:
         rows = np.concatenate([sample, np.setdiff1d(edges.indices, sample)])
         by_row = np.argsort(rows)
         ends = by_row[np.searchsorted(rows, edges.indices, sorter=by_row)]
-        weights = np.exp(-np.square(edges.data / sigma))
+        weights = _core.gaussian_weights(edges.data, sigma, np.inf, 1)
         return cls(rows, sparse.csr_array((weights, ends, edges.indptr), (len(sample), len(rows))))
 
     def regions(self, points: Floats, labelled: Ints) -> list[Bools]:
