@@ -117,12 +117,13 @@ def predictions(folder: Path | None, rng: np.random.Generator) -> Rows:
         theirs = LabelSpreading(
             kernel="knn", n_neighbors=10, alpha=0.9, max_iter=1000, n_jobs=-1
         ).fit(X[:n], y)
+        note = accuracies(truth[-10_000:], ...)
         for count in (1, 10_000):
             new = X[-count:]
             rivals = {"LabelSpreading": partial(theirs.predict, new)}
             work = f"`predict` {count:,}, {name}, fitted on {n:,}"
             yield compare(
-                work, partial(ours.predict, new), dict(rivals), accuracies(truth[-count:], ...)
+                work, partial(ours.predict, new), dict(rivals), note if count > 1 else lambda *_: ""
             )
 
 

@@ -277,3 +277,16 @@ def test_progress_is_shown_only_on_request(capsys):
     assert capsys.readouterr().err == ""
     GraphClassifier(verbose=True).fit(X, y)
     assert "100%" in capsys.readouterr().err
+
+
+def test_the_vote_clears_stray_answers_on_a_large_graph(monkeypatch):
+    rng = np.random.default_rng(0)
+    truth = np.arange(6000) % 3
+    X, y = rng.normal(size=(6000, 12)) + 2.5 * np.eye(3, 12)[truth], hide(truth, 10, rng)
+    model = GraphClassifier().fit(X, y)
+    edges, voted = model.graph_.distances.tocoo(), model.transduction_
+    monkeypatch.setattr("sigmapath._labelers.default._FEWEST_VOTERS", np.inf)
+    plain = model.refit(y).transduction_
+    cut = [np.mean(labels[edges.row] != labels[edges.col]) for labels in (voted, plain)]
+    assert cut[0] < cut[1]
+    assert np.mean(voted == truth) > np.mean(plain == truth) - 0.005

@@ -22,6 +22,9 @@ from sigmapath._types import Floats, Ints
 # Over the usual σ: the bandwidth at which features are smoothed and cuts are measured.
 _WIDE_SIGMA = 2.0
 
+# On a small graph, a vote blurs as much as it clears. On a huge one, it takes too much memory.
+_FEWEST_VOTERS, _MOST_VOTES, _VOTING_ROUNDS, _VOTING_SIGMA = 5000, 2**25, 2, 2.5
+
 
 @dataclass(repr=False)
 class DefaultRule(Labeler):
@@ -85,9 +88,21 @@ class PooledScorer(Scorer):
         total = shared.copy()
         pool.add_logits(total, smoothed=False)
         extension = PooledExtension(sigma, shared, pool.features())
-        return Solution(
-            _as_shares(total), held_out, extension, pool.shares["graph"], pool.column_weights()
-        )
+        scores, share = _as_shares(total), pool.shares["graph"]
+        if len(scores) >= _FEWEST_VOTERS and scores.size <= _MOST_VOTES:
+            scores = self._voted(scores, share)
+        return Solution(scores, held_out, extension, share, pool.column_weights())
+
+    def _voted(self, roots: Floats, trust: float) -> Floats:
+        """Neighbours' probabilities clear stray answers, as far as the graph is trusted."""
+        own = around = normalized(np.square(roots, out=roots))
+        for _ in range(_VOTING_ROUNDS):
+            around = self.graph.average(
+                around, _VOTING_SIGMA * self.graph.usual_sigma, self.threads
+            )
+        around *= trust
+        around += (1 - trust) * own
+        return normalized(np.sqrt(around, out=around))
 
     def smooth(self) -> Scorer:
         return _FrozenPool(self, self._inner.smooth(), self.pool(self.graph.usual_sigma)[0])
