@@ -76,7 +76,9 @@ def test_tied_distances_and_row_order():
     assert np.mean(rescaled.transduction_ == in_order.transduction_) > 0.995
 
 
-@pytest.mark.parametrize(("copies", "noise"), [(20, 1e-3), (3, 1e-3), (20, 0.05), (15, 0.2)])
+@pytest.mark.parametrize(
+    ("copies", "noise"), [(20, 1e-3), (3, 1e-3), (20, 0.05), (6, 0.05), (15, 0.2)]
+)
 def test_near_copies(copies, noise):
     X, _, truth = digits(500, range(10))
     rng = np.random.default_rng(0)
@@ -86,6 +88,7 @@ def test_near_copies(copies, noise):
     model = GraphClassifier().fit(X, y)
     right = accuracy(model, y, truth)
     assert right > 0.85
+    assert noise > 0.1 or model.diagnostics_["n_duplicates"] > 0.95 * (copies - 1) * 500
     assert model.estimated_accuracy_ == pytest.approx(right, abs=0.1)
     assert confidence(model, y < 0).mean() == pytest.approx(right, abs=0.1)
     assert_array_equal(model.predict(X), model.transduction_)
