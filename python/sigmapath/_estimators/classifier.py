@@ -67,7 +67,7 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
     validation_curve_ : dict of ndarray
         A grid of "sigma", with the mean "brier" score and "error" rate on held-out labels, and the
         "objective" that ``sigma_`` minimises: the Brier score plus a prior's penalty.
-    feature_weights_ : ndarray of shape (n_features_in_,) or None
+    feature_weights_ : ndarray of shape (d,) or None
         Each column's share of the distance in the metric that the default rule learned from the
         labels. None with another labeler, or with no features.
     part_weights_ : dict

@@ -44,7 +44,7 @@ class GraphRegressor(RegressorMixin, GraphEstimator):
     sigma_ : float
     estimated_rmse_ : float
         The root mean squared error on held-out labels. NaN with one label.
-    feature_weights_ : ndarray of shape (n_features_in_,) or None
+    feature_weights_ : ndarray of shape (d,) or None
         Each column's share of the distance in the metric that the Gaussian process learned from the
         labels. None with no features.
     part_weights_ : dict
