@@ -123,7 +123,7 @@ def test_the_weights_minimise_their_objective():
     rng = np.random.default_rng(0)
     truth = rng.integers(3, size=80)
     logits = [skill * np.eye(3)[truth] + rng.normal(size=(80, 3)) for skill in (0, 2, 1, 0)]
-    margins, errors = rival_margins(logits, truth)
+    margins, errors = rival_margins(logits, np.arange(len(truth)), truth)
     evidence = Evidence(np.arange(3), np.array([0.1, 0.2, 0.3]), 27, margins, errors, np.ones(80))
     prior = prior_weights(evidence, CONSTANTS)
 

@@ -1,7 +1,7 @@
 """Joins the graph's scores with the feature models', as a weighted sum of their logits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -21,6 +21,7 @@ from sigmapath._types import Bools, Floats, Ints, Matrix
 _MOST_JUDGED = 2000
 # A member with less of the weight is not worth its time.
 _LEAST_SHARE = 0.02
+_MANY_SCORES = 2**19
 _BLOCK_SCORES = 2**21
 
 
@@ -134,9 +135,8 @@ class Pool:
         """Also the held-out logits, in units of each member's mean top logit, and those units."""
         labelled, label = _find(given.rows, edges.rows)
         fair = given.judged[label]
-        own = given.shares[:, None] * (given.codes[:, None] == np.arange(examples.classes))
-        known = np.zeros_like(own)
-        np.add.at(known, _find(given.rows, given.rows)[1], own)
+        counts = np.bincount(given.codes, given.shares)
+        by_counts, known = _from_labels(given, counts, label)
         regions = [np.ones(edges.weights.shape[0], dtype=bool)]
         if self._space:
             regions = edges.regions(self._space.points, given.rows)
@@ -145,19 +145,18 @@ class Pool:
             # A member is surest of the labels that it fitted, and they must not set its unit.
             sample[np.flatnonzero(labelled)[fair]] = held[label[fair]]
             units.append(max(float((sample.max(axis=1) - sample.mean(axis=1)).mean()), 1e-6))
-            held_out.append(held / units[-1])
-            sample[labelled] = known[label]
+            held_out.append(_compact(held / units[-1]))
+            sample[labelled] = known
             cuts.append(edges.cut(sample, regions))
 
-        counts = np.bincount(given.codes, given.shares)
-        held_out.append(count_logits(counts - own))
+        held_out.append(by_counts)
         judged = np.flatnonzero(given.judged)[:_MOST_JUDGED]
         truth = given.codes[judged]
         evidence = Evidence(
             np.array([MEMBERS.index(name) for name in ("graph", *self.members)]),
             np.array(cuts),
             float(counts.mean()),
-            *rival_margins([held[judged] for held in held_out], truth),
+            *rival_margins(held_out, judged, truth),
             balance=given.shares[judged] / np.sqrt(counts[truth]),
         )
         return evidence, held_out, np.array(units)
@@ -168,11 +167,25 @@ class Pool:
         """Each member's, at these rows and at the labels. It never learned from some labels."""
         yield log_shares(given.graph_scores[rows]), log_shares(given.graph_held_out)
         learned, example = _find(examples.rows, given.rows)
-        for member in self.members.values():
+        for name, member in self.members.items():
             held = np.empty_like(given.graph_held_out)
             held[learned] = member.held_out[example]
+            self.members[name] = member = replace(member, held_out=held[:0].copy())
             held[~learned] = member.logits(given.rows[~learned], self._threads)
             yield member.logits(rows, self._threads), held
+
+
+def _from_labels(given: Given, counts: Floats, wanted: Ints) -> tuple[Floats, Floats]:
+    """The counts' logits without each label, and the class shares at the wanted labels' rows."""
+    own = given.shares[:, None] * (given.codes[:, None] == np.arange(len(counts)))
+    known = np.zeros_like(own)
+    np.add.at(known, _find(given.rows, given.rows)[1], own)
+    return _compact(count_logits(counts - own)), known[wanted]
+
+
+def _compact(held_out: Floats) -> Floats:
+    """With many labels and classes, a table for each member is most of a fit's memory."""
+    return held_out.astype(np.float32) if held_out.size > _MANY_SCORES else held_out
 
 
 def log_shares(scores: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """The members' weights: a prior from the evidence for each, moved to fit the held-out labels."""
 
 from dataclasses import astuple, dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -50,14 +51,16 @@ class Evidence:
         )
 
 
-def rival_margins(held_out: list[Floats], truth: Ints) -> tuple[Floats, Floats]:
+def rival_margins(held_out: list[Floats], judged: Ints, truth: Ints) -> tuple[Floats, Floats]:
     """`Evidence.margins` and `errors`, from each member's logits and then the label counts'."""
-    labels = np.arange(len(truth))[:, None]
-    usual = np.sum(held_out[:-1], axis=0)
-    usual[labels, truth[:, None]] = -np.inf
+    labels = judged[:, None]
+    usual = reduce(np.add, (own[judged] for own in held_out[:-1]))
+    usual[np.arange(len(truth)), truth] = -np.inf
     count = min(_MOST_RIVALS, usual.shape[1] - 1)
     rivals = np.argpartition(-usual, count - 1, axis=1)[:, :count]
-    margins = np.stack([own[labels, rivals] - own[labels, truth[:, None]] for own in held_out], 2)
+    margins = np.stack(
+        [own[labels, rivals] - own[labels, truth[:, None]] for own in held_out], 2, dtype=np.float64
+    )
     return margins, _rival_chances(_ERROR_SHARPNESS * margins[:, :, :-1]).sum(axis=1)
 
 
