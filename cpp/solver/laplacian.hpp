@@ -19,7 +19,7 @@ inline constexpr int kLookAhead = 32;
 
 template <class Lane>
 bool outgrows_cache(const LargeVector<Lane>& block) {
-  return block.size() * sizeof(Lane) > (1 << 24);
+  return block.size() * sizeof(Lane) > (1 << 20);
 }
 
 template <class Lane>
