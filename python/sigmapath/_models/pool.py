@@ -175,7 +175,7 @@ class Pool:
             yield member.logits(rows, self._threads), held
 
 
-def _from_labels(given: Given, counts: Floats, wanted: Ints) -> tuple[Floats, Floats]:
+def _from_labels(given: Given, counts: Floats | Ints, wanted: Ints) -> tuple[Floats, Floats]:
     """The counts' logits without each label, and the class shares at the wanted labels' rows."""
     own = given.shares[:, None] * (given.codes[:, None] == np.arange(len(counts)))
     known = np.zeros_like(own)
