@@ -100,7 +100,7 @@ void neighbours(double limit, const Context& context) {
 
 void solver(double limit, const Context& context) {
   const Sparse graph = graph_of(cloud(70000, 45, 0.9), 10, context);
-  const Network network(graph, first_rows_labelled(70000, 100, 10), 10, {}, context);
+  const Network network(graph, first_rows_labelled(70000, 100, 10), {}, context);
   const Stratum stratum(network, 0.5, 0, context);
   const auto laplacian = stratum.laplacian<double>(context);
   Block<8> rhs(stratum.size(), Lanes<8>::Zero());
