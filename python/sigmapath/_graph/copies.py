@@ -38,7 +38,7 @@ def _merge(
     eligible = sizes <= min(largest_share * n, _LARGEST_GROUP)
     if sizes[eligible & (sizes > 1)].sum() < least_cover * n:
         return lists
-    listed = np.bincount(lists.rows.ravel() + 1, minlength=n + 1)[1:]
+    listed = lists.in_degrees()
     # A large group merges too if it fills other rows' lists, or if its rows are equal.
     eligible |= (np.bincount(group, listed, n) > 2 * k * sizes) | (lists.distances[:, -1] == 0)
     eligible &= sizes > 1

@@ -30,6 +30,10 @@ class NeighborLists:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def in_degrees(self) -> Ints:
+        """On how many lists each row stands."""
+        return np.bincount(self.rows.ravel() + 1, minlength=len(self) + 1)[1:]
+
     def search_again(self, rows: Ints, k: int, threads: int) -> Neighbors:
         """These rows' k nearest other rows that are not hubs."""
         among = np.arange(len(self), dtype=np.int32)

@@ -85,7 +85,7 @@ def _without_hubs(lists: NeighborLists, threads: int) -> NeighborLists:
     n, k = lists.rows.shape
     hubs = vague = np.empty(0, dtype=np.intp)
     for _ in range(_HUB_ROUNDS):
-        listings = np.bincount(lists.rows.ravel() + 1, minlength=n + 1)[1:]
+        listings = lists.in_degrees()
         capturing = np.flatnonzero(listings > max(_HUB_FACTOR * k, _CAPTURED_SHARE * n))
         if not capturing.size:
             break
