@@ -234,6 +234,21 @@ def test_approximate_search_reaches_its_recall_on_any_threads(make):
     assert_array_equal(index_of(X, search="approximate").nearest(4, 3)[0], index)
 
 
+@pytest.mark.parametrize("shape", ["even", "one wide column", "tight groups"])
+def test_approximate_search_of_wide_rows_keeps_its_recall(shape):
+    """Bytes serve the first. They would blur the second, and a tenth of the rows of the third."""
+    rng = np.random.default_rng(10)
+    X = manifold() @ rng.normal(size=(24, 131))
+    if shape == "one wide column":
+        X[:, 7] = 300 * rng.integers(-2, 3, len(X))
+    elif shape == "tight groups":
+        X[:3200] = np.repeat(X[:40], 80, axis=0) + 0.003 * rng.normal(size=(3200, 131))
+    index = index_of(X, search="approximate")
+    assert 0.98 <= recall(index.nearest(10, 2)[0][SAMPLE], others(X, SAMPLE)) < 1
+    new = X[SAMPLE] + 0.001 * rng.normal(size=131)
+    assert recall(index.query(new, 10, 2)[0], cdist(new, X)) >= 0.98
+
+
 def test_approximate_search_is_exact_where_cells_cannot_help():
     X = np.random.default_rng(9).normal(size=(20_000, 64))
     assert (

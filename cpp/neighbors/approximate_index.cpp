@@ -5,19 +5,32 @@
 
 namespace sigmapath {
 namespace {
+// Past the second, a sum of products could overflow.
+constexpr Index kFewestByteColumns = 64, kMostByteColumns = 50'000;
 constexpr Index kBlock = 4096;          // queries that go through the cells together
 constexpr double kDescentStart = 0.85;  // the recall from which descent may be the quicker way on
 
-// A ranking has room for the row itself, and for one that rounding has put a place too low.
-int width_for(int k) { return k + 2; }
 int descent_width(int k) { return Rankings::padded(width_for(k) + 2); }
 
 Neighbors unfilled(Index queries, int k) { return {{queries, k, -1}, {queries, k, kInfinity}}; }
 
 }  // namespace
 
+ApproximateIndex::ApproximateIndex(const Points& points, bool bytes, const Context& context)
+    : points_(points),
+      frame_(points),
+      rows_(points, frame_, bytes, context),
+      cells_(rows_, context) {}
+
+// Bytes halve the work on wide rows, if a few rows show that they rank neighbours well enough.
 ApproximateIndex::ApproximateIndex(const Points& points, const Context& context)
-    : points_(points), frame_(points), rows_(points, frame_, context), cells_(rows_, context) {}
+    : ApproximateIndex(
+          points, dimension(points) >= kFewestByteColumns && dimension(points) <= kMostByteColumns,
+          context) {
+  if (!rows_.in_bytes()) return;
+  const Sample trial = sample(10, 128, context);
+  if (trial.blurred > kMostBlurred / 2 || trial.misranked > 0.004) *this = {points, false, context};
+}
 
 // A query's own cell comes first, which sets a tight bound early, and always finds an equal row.
 Rankings ApproximateIndex::probe(const RoundedRows& source, std::span<const int> homes,
@@ -90,72 +103,66 @@ Neighbors ApproximateIndex::probe_only(const Points& points, const RoundedRows& 
   return result;
 }
 
-std::optional<Neighbors> ApproximateIndex::probe_and_descend(const Sample& sample, double recall,
+// Rows of one cell have all met, so only entries from other cells are fresh.
+void ApproximateIndex::probe_first(std::span<const int> queries, int probes, Rankings& best,
+                                   const Context& context) const {
+  const std::span<const int> homes = cells_.homes();
+  const Rankings found = probe(rows_, homes, queries, probes, best.width(), context);
+  for (Index i = 0; i < std::ssize(queries); ++i) {
+    std::ranges::transform(found[i], best[queries[i]].begin(), [&](const Ranked& entry) {
+      return Ranked(entry.gap(), entry.row(),
+                    entry.row() >= 0 && homes[entry.row()] != homes[queries[i]]);
+    });
+  }
+}
+
+void ApproximateIndex::probe_further(std::span<const int> queries, int probes, Rankings& best,
+                                     const Context& context) const {
+  cells_.offer_below(
+      rows_, queries, cells_.near(rows_, queries, probes), context,
+      [&](int i) { return best.bound(queries[i]); },
+      [&](int i, float gap, int row) { best.insert_if_new(queries[i], {gap, row, true}); });
+}
+
+std::optional<Neighbors> ApproximateIndex::probe_and_descend(Sample sample, double recall,
                                                              Effort effort, double budget,
                                                              Progress& progress,
                                                              const Context& context) const {
-  const Index n = rows_.size(), blocks = (n + kBlock - 1) / kBlock;
-  const std::span<const int> order = cells_.members().items, homes = cells_.homes();
-  Rankings best(n, descent_width(sample.k));
-  const auto reached = [&] {
-    Recall found;
-    for (Index i = 0; i < std::ssize(sample.rows); ++i) {
-      int missed = 0;
-      for (const Ranked& entry : best[sample.rows[i]].first(sample.k + 1))
-        missed += entry.gap() > sample.truth.bound(i);
-      found.add(1 - static_cast<double>(missed) / sample.k);
-    }
-    return found;
-  };
-
-  // Rows of one cell have all met, so only entries from other cells are fresh.
-  const auto probe_first = [&](std::span<const int> queries) {
-    const Rankings found = probe(rows_, homes, queries, effort.probes, best.width(), context);
-    for (Index i = 0; i < std::ssize(queries); ++i) {
-      std::ranges::transform(found[i], best[queries[i]].begin(), [&](const Ranked& entry) {
-        return Ranked(entry.gap(), entry.row(),
-                      entry.row() >= 0 && homes[entry.row()] != homes[queries[i]]);
-      });
-    }
-  };
-  const auto probe_further = [&](std::span<const int> queries) {
-    const int before = effort.probes / 2;
-    const Lists done = cells_.near(rows_, queries, before),
-                near = cells_.near(rows_, queries, effort.probes);
-    Lists visits;
-    for (Index i = 0; i < near.size(); ++i) {
-      std::ranges::set_difference(near[i], done[i], std::back_inserter(visits.items));
-      visits.end_list();
-    }
-    cells_.offer_below(
-        rows_, queries, visits, context, [&](int i) { return best.bound(queries[i]); },
-        [&](int i, float gap, int row) { best.insert_if_new(queries[i], {gap, row, true}); });
-  };
-  for (Recall now; !now.rows || now.safe() < recall;) {
-    if (now.rows) effort = {2 * effort.probes, 2 * effort.cost};
-    // By now most of the cost is spent, so going on is worth more than a fresh start would be.
-    if (effort.cost > 2 * budget) return std::nullopt;
-    progress.stage(0.4, blocks);
-    context.ranges(n, kBlock, [&](Index begin, Index end) {
-      const auto queries = order.subspan(begin, end - begin);
-      now.rows ? probe_further(queries) : probe_first(queries);
+  const Index n = rows_.size();
+  const std::vector<int>& order = cells_.members().items;
+  const auto in_blocks = [&](std::span<const int> rows, double share, auto work) {
+    progress.stage(share, (std::ssize(rows) + kBlock - 1) / kBlock);
+    context.ranges(std::ssize(rows), kBlock, [&](Index begin, Index end) {
+      work(rows.subspan(begin, end - begin));
       progress.step();
     });
-    now = reached();
+  };
+  Rankings best(n, descent_width(sample.k));
+  in_blocks(order, 0.4, [&](auto queries) { probe_first(queries, effort.probes, best, context); });
+  for (;;) {
+    Recall now = sample.strike_out(best);
     // Descent goes on while a round finds a fair part of what is missing.
     for (double missing = 2; now.safe() < recall && 1 - now.mean() < 0.7 * missing;) {
       missing = 1 - now.mean();
-
       descend(rows_, order, best, progress, context);
-      now = reached();
+      now = sample.strike_out(best);
     }
+    if (now.safe() >= recall) break;
+    // Most misses belong to the few rows whose neighbours lie far off, so only those probe on.
+    const float least = sample.reach_of_most_misses(best);
+    std::vector<int> rows;
+    std::ranges::copy_if(order, std::back_inserter(rows),
+                         [&](int u) { return best[u][sample.k].gap() >= least; });
+    effort = least_effort(sample, recall, 2.5 * effort.cost, {effort.probes * 3 / 2}, context);
+    // By now most of the cost is spent, so going on is worth more than a fresh start would be.
+    if (effort.cost * static_cast<double>(rows.size()) > 2 * budget * static_cast<double>(n))
+      return std::nullopt;
+    in_blocks(rows, 0.4,
+              [&](auto queries) { probe_further(queries, effort.probes, best, context); });
   }
   Neighbors result = unfilled(n, sample.k);
-  progress.stage(1, blocks);
-  context.ranges(n, kBlock, [&](Index begin, Index end) {
-    const auto queries = order.subspan(begin, end - begin);
+  in_blocks(order, 1, [&](auto queries) {
     measure(points_, queries, true, [&](Index i) { return best[queries[i]]; }, result);
-    progress.step();
   });
   return result;
 }
@@ -163,7 +170,9 @@ std::optional<Neighbors> ApproximateIndex::probe_and_descend(const Sample& sampl
 std::optional<Neighbors> ApproximateIndex::nearest(int k, double recall, Progress& progress,
                                                    const Context& context) const {
   const Sample truth = sample(k, context);
-  if (truth.blurred) return std::nullopt;
+  recall += truth.misranked;
+  if (truth.blurred > kMostBlurred || recall >= 1) return std::nullopt;
+
   const double budget = kExactCost * static_cast<double>(rows_.size());
   // A round compares pairs in a ranking one at a time, which costs most on narrow rows.
   const double pairs = std::pow(descent_width(k), 2);
@@ -171,17 +180,18 @@ std::optional<Neighbors> ApproximateIndex::nearest(int k, double recall, Progres
   const Effort start = least_effort(truth, kDescentStart, budget, {}, context);
   const double with_descent = start.cost + descent, limit = std::min(budget, with_descent);
   const Effort full = least_effort(truth, recall, limit, start, context);
+
   if (full.cost <= limit)
     return probe_only(points_, rows_, cells_.homes(), k, full.probes, progress, context);
   // Descent is a gamble, so it must promise a clear gain.
   if (2 * with_descent > budget) return std::nullopt;
-  return probe_and_descend(truth, recall, least_effort(truth, recall, descent / 2, start, context),
+  return probe_and_descend(truth, recall, least_effort(truth, recall, descent, start, context),
                            budget, progress, context);
 }
 
 Neighbors ApproximateIndex::query(const Points& queries, int k, int probes,
                                   const Context& context) const {
-  const RoundedRows source(queries, frame_, context);
+  const RoundedRows source(queries, frame_, rows_.in_bytes(), context);
   Progress silent;
   return probe_only(queries, source, cells_.locate(source, context), k, probes, silent, context);
 }
@@ -190,13 +200,13 @@ std::vector<double> ApproximateIndex::resolution(const Points& queries,
                                                  const Context& context) const {
   std::optional<RoundedRows> rounded;
   const RoundedRows& source =
-      same(queries, points_) ? rows_ : rounded.emplace(queries, frame_, context);
+      same(queries, points_) ? rows_ : rounded.emplace(queries, frame_, rows_.in_bytes(), context);
   std::vector<double> result(source.size());
   for (Index i = 0; i < source.size(); ++i) {
     const double norm = std::sqrt(2.0 * source.scale(i).half_norm);
     // A row that the frame cut off may be anywhere.
     result[i] = norm < 0.99 * Frame::kLargest
-                    ? (kBlur * norm + 1e-13) / frame_.unit() / frame_.zoom()
+                    ? (source.blur(i) + 1e-13) / frame_.unit() / frame_.zoom()
                     : kInfinity;
   }
   return result;

@@ -29,6 +29,8 @@ class ApproximateIndex {
  private:
   struct Sample;
   struct Effort;
+  ApproximateIndex(const Points& points, bool bytes, const Context& context);
+  Sample sample(int k, Index size, const Context& context) const;
   Sample sample(int k, const Context& context) const;
   Effort least_effort(const Sample& truth, double recall, double budget, Effort from,
                       const Context& context) const;
@@ -39,7 +41,11 @@ class ApproximateIndex {
                Candidates candidates, Neighbors& result) const;
   Neighbors probe_only(const Points& points, const RoundedRows& source, std::span<const int> homes,
                        int k, int probes, Progress& progress, const Context& context) const;
-  std::optional<Neighbors> probe_and_descend(const Sample& truth, double recall, Effort effort,
+  void probe_first(std::span<const int> queries, int probes, Rankings& best,
+                   const Context& context) const;
+  void probe_further(std::span<const int> queries, int probes, Rankings& best,
+                     const Context& context) const;
+  std::optional<Neighbors> probe_and_descend(Sample sample, double recall, Effort effort,
                                              double budget, Progress& progress,
                                              const Context& context) const;
 

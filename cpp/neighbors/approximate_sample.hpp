@@ -5,10 +5,14 @@
 
 namespace sigmapath {
 
-inline constexpr double kBlur = 0.005;  // of a row's norm
+// With more of the rows blurred, too many would have to be searched again exactly.
+inline constexpr double kMostBlurred = 0.25;
 // An exact search multiplies each pair once for both rows, and prunes some: it costs a query about
 // this share of the rows.
 inline constexpr double kExactCost = 0.3;
+
+// A ranking has room for the row itself, and for those that rounding has put a little too low.
+inline int width_for(int k) { return k + 2 + k / 16; }
 
 struct Recall {
   void add(double share) { sum += share, squares += share * share, ++rows; }
@@ -22,10 +26,16 @@ struct Recall {
 };
 
 struct ApproximateIndex::Sample {
+  // Blanks the neighbours that the rankings of all the rows now hold, or hold the equals of.
+  Recall strike_out(const Rankings& best);
+  // Nine in ten of the neighbours left belong to rows whose k-th entry is at least this far.
+  float reach_of_most_misses(const Rankings& best) const;
+
   int k;
   std::vector<int> rows;
-  Rankings truth;  // each row among its k neighbours
-  bool blurred = false;
+  Rankings truth;        // each row among its k neighbours by rounded gaps, and then some more
+  double blurred = 0;    // the share of rows whose neighbours are all too close to rank
+  double misranked = 0;  // the share of true neighbours that rounding puts out of a ranking
 };
 
 // Cost is counted in the pairs of rows that one query multiplies, never timed, so that every run

@@ -74,7 +74,7 @@ Bins::Bins(const RoundedRows& rows, const Context& context)
     : Bins(rows, {{0, rows.size()}, numbers_below(rows.size())}, context) {}
 
 Bins::Bins(const RoundedRows& rows, const Lists& members, const Context& context)
-    : pair_count_(rows.pair_count()), first_tile_{0} {
+    : bytes_(rows.in_bytes()), pair_count_(rows.pair_count()), first_tile_{0} {
   for (Index bin = 0; bin < members.size(); ++bin)
     first_tile_.push_back(first_tile_.back() + (std::ssize(members[bin]) + kTile - 1) / kTile);
   const Index lanes = first_tile_.back() * kTile;

@@ -89,20 +89,21 @@ class Bins {
       }
       for (Index tile = first_tile_[bin]; tile < first_tile_[bin + 1]; ++tile) {
         Gaps gaps[Group];
-        multiply<Group>(tile, pairs, scales, gaps);
+        bytes_ ? multiply<Group, true>(tile, pairs, scales, gaps)
+               : multiply<Group, false>(tile, pairs, scales, gaps);
         take(visitors.first<Group>(), tile, gaps);
       }
     }
     if constexpr (Group > 1) scan<Group / 2>(bin, source, queries, visitors, take);
   }
 
-  template <int Group>
+  template <int Group, bool Bytes>
   EIGEN_ALWAYS_INLINE void multiply(Index tile, const simd::Pair* const* queries,
                                     const RoundedRows::Scale* scales, Gaps* gaps) const {
     using namespace simd;
     Sums dot[Group][kPackets];
     unrolled<Group>([&](int g) {
-      for (auto& sums : dot[g]) sums = Sums{};
+      for (auto& sums : dot[g]) sums = Bytes ? all_sums(scales[g].unbias) : Sums{};
     });
     const Pair* points = &pairs_[tile * kTile * pair_count_];
     for (Index j = 0; j < pair_count_; ++j, points += kTile) {
@@ -110,7 +111,7 @@ class Bins {
       for (int p = 0; p < kPackets; ++p) point[p] = load(points + p * kFloats);
       unrolled<Group>([&](int g) {
         const Pairs pair = broadcast(queries[g][j]);
-        for (int p = 0; p < kPackets; ++p) dot[g][p] = add_products(dot[g][p], pair, point[p]);
+        for (int p = 0; p < kPackets; ++p) dot[g][p] = add_terms<Bytes>(dot[g][p], point[p], pair);
       });
     }
     unrolled<Group>([&](int g) {
@@ -123,6 +124,7 @@ class Bins {
     });
   }
 
+  bool bytes_ = false;
   Index pair_count_ = 0;
   std::vector<Index> first_tile_;
   LargeVector<simd::Pair> pairs_;

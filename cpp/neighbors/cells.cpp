@@ -24,14 +24,15 @@ std::vector<Eigen::ArrayXf> k_means(const RoundedRows& rows, std::span<const int
       mean /= static_cast<float>(owned[centre].size());
     }
     if (round == kMeansRounds || means.empty()) return means;
-    owners = Bins(RoundedRows(means), context).nearest_each(rows, sample, context);
+    owners = Bins(RoundedRows(means, rows.in_bytes()), context).nearest_each(rows, sample, context);
   }
 }
 }  // namespace
 
 Cells::Cells(const RoundedRows& rows, const Context& context) {
   const std::vector<int> all = numbers_below(rows.size());
-  const RoundedRows coarse(k_means(rows, all, 1 + rows.size() / kRegionRows, context));
+  const RoundedRows coarse(k_means(rows, all, 1 + rows.size() / kRegionRows, context),
+                           rows.in_bytes());
   regions_ = Bins(coarse, context);
   const Lists regions = Lists::by_value(regions_.nearest_each(rows, all, context), coarse.size());
 
@@ -56,7 +57,7 @@ Cells::Cells(const RoundedRows& rows, const Context& context) {
     }
     cells.end_list();
   }
-  centres_ = Bins(RoundedRows(fine), cells, context);
+  centres_ = Bins(RoundedRows(fine, rows.in_bytes()), cells, context);
   homes_ = locate(rows, regions.items, context);
   members_ = Lists::by_value(homes_, std::ssize(fine));
   bins_ = Bins(rows, members_, context);
