@@ -2,12 +2,26 @@
 #include "graph/assemble.hpp"
 #include "graph/distinct.hpp"
 #include "graph/normalized_cut.hpp"
+#include "graph/scaling.hpp"
 #include "graph/spread_out.hpp"
 #include "graph/weights.hpp"
 #include "graph/whitening.hpp"
 
 namespace sigmapath::bindings {
 namespace {
+
+void bind_scaling(py::module_& module) {
+  module.def("kth_distances", [](const Array<int>& index, const Array<double>& distance, Index k) {
+    return to_numpy(kth_distances(table(index), table(distance), k));
+  });
+  module.def(
+      "scaled_lengths", [](const Array<int>& index, const Array<double>& distance,
+                           const Array<double>& own, const Array<double>& scale, int threads) {
+        return to_numpy(released(threads, [&](const Context& context) {
+          return scaled_lengths(table(index), table(distance), flat(own), flat(scale), context);
+        }));
+      });
+}
 
 void bind_whitening(py::module_& module) {
   module.def("step_scatter", [](const py::array& points, const Array<int>& index,
@@ -39,6 +53,7 @@ std::vector<T> to_vector(const Array<T>& array) {
 }  // namespace
 
 void bind_graph(py::module_& module) {
+  bind_scaling(module);
   bind_whitening(module);
 
   module.def("gaussian_weights",

@@ -9,9 +9,8 @@
 
 namespace sigmapath {
 namespace {
-constexpr Index kAhead = 48;  // ends, by which a write is announced
+constexpr int kAhead = 3;  // rows, by which a write is announced
 using Entry = std::pair<int, double>;
-constexpr Index kBatch = 1024;
 
 void sort_by_target(std::span<Entry> row) {
   if (row.size() > kSmallSort)
@@ -28,50 +27,36 @@ void sort_by_target(std::span<Entry> row) {
 Sparse assemble(TableView<int> index, TableView<double> distance, bool mutual,
                 const EdgeList& extra, const Context& context) {
   const int n = static_cast<int>(index.rows);
-  // Calls visit(row, other end, length) for both ends of each listing. Every thread reads them all,
-  // and takes those of its own rows, whose places it then need not share.
+  // Each thread takes a part of the listings, and has places of its own in every row.
   const Context workers = context.for_work(10.0 * static_cast<double>(index.rows * index.cols));
   const Index parts = std::min(workers.threads(), 8);
+  Table<int> next(parts, n);
   const auto for_each_end = [&](auto visit, auto expect) {
     workers.each(parts, [&](Index part) {
-      const Index low = part * n / parts, high = (part + 1) * n / parts;
-      std::vector<std::tuple<int, int, double>> own(kBatch + 2);
-      Index count = 0;
-      const auto flush = [&] {
-        for (Index i = 0; i < count; ++i) {
-          expect(std::get<0>(own[std::min(i + kAhead, count - 1)]));
-          std::apply(visit, own[i]);
-        }
-        count = 0;
+      const auto visit_both = [&, places = next[part]](int u, int v, double length) {
+        visit(places[u], v, length), visit(places[v], u, length);
       };
-      // Without branches, since no pattern tells whose row an end is.
-      const auto offer = [&](int u, int v, double length) {
-        own[count] = {u, v, length};
-        count += (u >= low) & (u < high);
-        own[count] = {v, u, length};
-        count += (v >= low) & (v < high);
-        if (count >= kBatch) flush();
-      };
-      for (int u = 0; u < n; ++u) {
+      for (int u = static_cast<int>(part * n / parts); u < (part + 1) * n / parts; ++u) {
         context.checkpoint(u);
+        const int* ahead = index[std::min(u + kAhead, n - 1)];
         for (Index j = 0; j < index.cols; ++j) {
-          if (index[u][j] >= 0) offer(u, index[u][j], distance[u][j]);
+          expect(next[part][std::max(ahead[j], 0)]);
+          if (index[u][j] >= 0) visit_both(u, index[u][j], distance[u][j]);
         }
       }
-      for (std::size_t e = 0; e < extra.from.size(); ++e) {
-        offer(extra.from[e], extra.to[e], extra.length[e]);
-        offer(extra.to[e], extra.from[e], extra.length[e]);
-      }
-      flush();
+      for (std::size_t e = 0; part == 0 && e < 2 * extra.from.size(); ++e)
+        visit_both(extra.from[e / 2], extra.to[e / 2], extra.length[e / 2]);
     });
   };
+  for_each_end([](int& count, int, double) { ++count; },
+               [](const int& count) { prefetch(&count, 1); });
   LargeVector<int> start(n + 1);
-  for_each_end([&](int u, int, double) { ++start[u + 1]; }, [](int) {});
-  std::partial_sum(start.begin(), start.end(), start.begin());
+  for (int u = 0, place = 0; u < n; start[++u] = place) {
+    for (Index part = 0; part < parts; ++part) place += std::exchange(next[part][u], place);
+  }
   LargeVector<Entry> entries(start[n]);
-  LargeVector<int> next = start;
-  for_each_end([&](int u, int v, double length) { entries[next[u]++] = {v, length}; },
-               [&](int u) { prefetch(entries.data() + next[u], 1); });
+  for_each_end([&](int& place, int v, double length) { entries[place++] = {v, length}; },
+               [&](int place) { prefetch(entries.data() + place, 1); });
 
   // A pair that stands twice in a row was listed from both ends.
   Sparse graph;
@@ -110,11 +95,20 @@ Sparse assemble(TableView<int> index, TableView<double> distance, bool mutual,
   return graph;
 }
 
+// Two edges a row join most rows into one set, whose other edges then need no look (Sutton, Ben-Nun
+// and Barak 2018): any that leaves it is seen from its other end.
 Components::Components(SparseView graph) : sets_(graph.rows()) {
-  for (int u = 0; u < graph.rows(); ++u) {
-    for (int e = graph.start[u]; e < graph.start[u + 1] && graph.target[e] < u; ++e) {
+  const auto unite_edges = [&](int u, int most) {
+    for (int e = graph.start[u]; e < graph.start[u + 1] && most--; ++e)
       sets_.unite(u, graph.target[e]);
-    }
+  };
+  for (int u = 0; u < graph.rows(); ++u) unite_edges(u, 2);
+  const std::vector<int> names = sets_.names();
+  std::vector<int> sizes(names.size());
+  for (int name : names) ++sizes[name];
+  const auto largest = std::ranges::max_element(sizes) - sizes.begin();
+  for (int u = 0; u < graph.rows(); ++u) {
+    if (names[u] != largest) unite_edges(u, graph.rows());
   }
 }
 

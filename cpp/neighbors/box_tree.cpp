@@ -21,14 +21,37 @@ int widest_axis(const Table<float>& coordinates, std::span<const int> rows, int 
   return static_cast<int>(std::max_element(squares, squares + axes) - squares);
 }
 
+struct Keyed {
+  float key;
+  int row;
+};
+
+// As std::nth_element, whose mispredicted branches would take most of the time to build a tree.
+void select(std::span<Keyed> keyed, Index nth) {
+  for (bool shrinks = true; shrinks && keyed.size() > 8;) {
+    const Index size = std::ssize(keyed);
+    const float a = keyed[size / 4].key, b = keyed[size / 2].key, c = keyed[3 * size / 4].key;
+    const float pivot = std::clamp(a, std::min(b, c), std::max(b, c));
+    Index lower = 0;
+    for (auto& item : keyed) {
+      const bool below = item.key < pivot;
+      std::swap(item, keyed[lower]);
+      lower += below;
+    }
+    keyed = nth < lower ? keyed.first(lower) : keyed.subspan(lower);
+    nth -= nth < lower ? 0 : lower;
+    shrinks = std::ssize(keyed) < size - size / 64;
+  }
+  std::ranges::nth_element(keyed, keyed.begin() + nth, {}, &Keyed::key);
+}
+
 // Moves the `left` rows that are lowest on the axis to the front, and returns the next value.
 float split_rows(const Table<float>& coordinates, std::span<int> rows, int axis, Index left) {
-  std::vector<std::pair<float, int>> keyed(rows.size());
+  std::vector<Keyed> keyed(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) keyed[i] = {coordinates[rows[i]][axis], rows[i]};
-  std::nth_element(keyed.begin(), keyed.begin() + left, keyed.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
-  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = keyed[i].second;
-  return keyed[left].first;
+  select(keyed, left);
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = keyed[i].row;
+  return keyed[left].key;
 }
 }  // namespace
 

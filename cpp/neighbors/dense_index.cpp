@@ -46,6 +46,10 @@ struct DenseIndex::Search {
                                           index.rotation_.frame().unit());
         },
         queries, index.points_);
+    if (count <= 2) {
+      for (int i = 0; i < count; ++i) best.offer(query, squared[i], points[i]);
+      return;
+    }
     const auto order = small_order(squared, count);
     for (int i = 0; i < count && squared[order[i]] <= best.bound(query); ++i) {
       best.offer(query, squared[order[i]], points[order[i]]);

@@ -189,7 +189,7 @@ def _measure(
     index, lengths = first((lists.rows, lists.distances), options.listed(len(lists) - 1))
     scaling = LocalScaling.fit(lists.rows, lists.distances, options.n_neighbors)
     if options.scaling == "local":
-        lengths = scaling.lengths(slice(None), index, lengths)
+        lengths = scaling.lengths(slice(None), index, lengths, threads)
         if (
             whiten
             and data.shape[1] <= MOST_WHITENED_COLUMNS

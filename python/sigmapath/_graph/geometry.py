@@ -8,7 +8,7 @@ from scipy import sparse
 
 from sigmapath import _core
 from sigmapath._graph.options import GraphOptions, check_pair_count
-from sigmapath._graph.scaling import LocalScaling, kth_distance
+from sigmapath._graph.scaling import LocalScaling
 from sigmapath._graph.whitening import Whitening
 from sigmapath._neighbors.index import NeighborIndex, first, make_index, prepare
 from sigmapath._storage.stored import Stored
@@ -69,7 +69,7 @@ class Geometry(Stored):
         """Of the edges from each of `rows` to the rows in its line of `index`."""
         if self.options.scaling is None:
             return distance
-        plain = self.scaling.lengths(rows, index, distance)
+        plain = self.scaling.lengths(rows, index, distance, threads)
         if self.whitening is None:
             return plain
         return self.whitening.blend(plain, self.whitening.lengths(rows, index, threads))
@@ -95,7 +95,9 @@ class Geometry(Stored):
                 rest[:, ordinary] if self.metric == "precomputed" else rest, k, threads
             )
             index[captured] = np.where(found < 0, -1, ordinary[found])
-        lengths = self.scaling.new_lengths(index, distance) if self.options.scaling else distance
+        lengths = (
+            self.scaling.new_lengths(index, distance, threads) if self.options.scaling else distance
+        )
         if self.whitening:
             lengths = self.whitening.blend(
                 lengths, self.whitening.new_lengths(queries, index, threads)
@@ -107,7 +109,7 @@ class Geometry(Stored):
         index, distance = first((links.rows, links.distances), self.scaling.k)
         found = (index >= 0).sum(axis=1)
         usual = self.scaling.local_scale[index].sum(axis=1, where=index >= 0)
-        own = kth_distance(index, distance, self.scaling.k) * found
+        own = _core.kth_distances(index, distance, self.scaling.k) * found
         with np.errstate(over="ignore"):
             return np.divide(own, usual, out=np.full(len(own), np.inf), where=found > 0)
 

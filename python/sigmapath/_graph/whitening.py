@@ -47,13 +47,15 @@ class Whitening(Stored):
         whitening = cls(_SHARE, centre, matrix, data, LocalScaling.fit(index, distance, plain.k))
         if data.size <= _MOST_KEPT:
             vars(whitening)["_points"] = points
-        return whitening, whitening.scaling.lengths(slice(None), index, distance)
+        return whitening, whitening.scaling.lengths(slice(None), index, distance, threads)
 
     def lengths(self, rows: Ints | slice, index: Ints, threads: int) -> Floats:
-        return self.scaling.lengths(rows, index, self._distances(self.data[rows], index, threads))
+        return self.scaling.lengths(
+            rows, index, self._distances(self.data[rows], index, threads), threads
+        )
 
     def new_lengths(self, queries: Floats, index: Ints, threads: int) -> Floats:
-        return self.scaling.new_lengths(index, self._distances(queries, index, threads))
+        return self.scaling.new_lengths(index, self._distances(queries, index, threads), threads)
 
     def subset(self, rows: Ints, data: Floats) -> "Whitening":
         return replace(self, data=data, scaling=self.scaling.subset(rows))
