@@ -155,6 +155,16 @@ def test_sparse_rows_equal_brute_force(name):
     assert_nearest(index.query(sparse.csr_array(X[rows] / 2), 7, 1), cdist(X[rows] / 2, X))
 
 
+@pytest.mark.parametrize("common", [0, 6])
+def test_many_sparse_rows_equal_brute_force(common):
+    """Enough for the search to take them in several blocks."""
+    rng = np.random.default_rng(11)
+    X = rng.normal(size=(17_003, 200)) * (rng.random((17_003, 200)) < 0.02)
+    X[:, :common] = rng.normal(size=(len(X), common)) * (rng.random((len(X), common)) < 0.5)
+    rows, found = np.arange(2, len(X), 100), index_of(sparse.csr_array(X)).nearest(7, 2)
+    assert_nearest((found[0][rows], found[1][rows]), others(X, rows))
+
+
 def far_apart(name, rng):
     X = rng.normal(size=(4200, 6))
     if name == "scattered":

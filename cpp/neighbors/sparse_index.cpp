@@ -9,6 +9,8 @@ namespace sigmapath {
 namespace {
 // A column is common if one row in kCommon holds it, and it is among the commonest.
 constexpr Index kCommon = 24, kMostCommon = 1024;
+// Common columns get a product of their own once they hold this many terms for each pair of rows.
+constexpr double kCommonTerms = 0.4;
 }  // namespace
 
 // Never zero for a value that is not, nor is a product of two.
@@ -57,15 +59,22 @@ SparseIndex::SparseIndex(SparseView points, const Context& context)
   std::vector<int> by_count(counts.size()), renamed(counts.size());
   std::iota(by_count.begin(), by_count.end(), 0);
   std::ranges::stable_sort(by_count, {}, [&](int slot) { return -counts[slot]; });
+  double terms = 0;
+  for (int slot : by_count) {
+    if (common_columns_ == kMostCommon || counts[slot] * kCommon < n) break;
+    ++common_columns_;
+    terms += std::pow(static_cast<double>(counts[slot]) / static_cast<double>(n), 2);
+  }
+  if (terms < kCommonTerms) common_columns_ = 0;
   for (int slot = 0; slot < std::ssize(counts); ++slot) {
     renamed[by_count[slot]] = slot;
-    const bool common = slot < kMostCommon && counts[by_count[slot]] * kCommon >= n;
-    common_columns_ += common;
-    rare_.start.push_back(rare_.start.back() + (common ? 0 : counts[by_count[slot]]));
+    rare_.start.push_back(rare_.start.back() +
+                          (slot < common_columns_ ? 0 : counts[by_count[slot]] + 1));
   }
   for (auto& column : slots_) column.second = renamed[column.second];
 
-  rare_.entries.resize(rare_.start.back() + 32);  // the search prefetches past the end
+  rare_.entries.resize(rare_.start.back() + 32,
+                       {points.rows(), 0});  // the search prefetches past the end
   std::vector<Index> next = rare_.start;
   for (int place = 0; place < n; ++place) {
     context.checkpoint(place);
@@ -78,6 +87,7 @@ SparseIndex::SparseIndex(SparseView points, const Context& context)
         rare_.entries[next[slot]++] = {place, rounded(points.value[e])};
       }
     }
+    if (common_.entries.size() % 2) common_.entries.push_back({0, 0});
     common_.start.push_back(std::ssize(common_.entries));
     half_norms_.push_back(half_norm(points, u));
   }

@@ -27,7 +27,7 @@ class SparseIndex {
   }
 
  private:
-  class Batch;
+  class Query;
   struct Entry {
     int at;
     float value;
@@ -39,6 +39,7 @@ class SparseIndex {
 
   float rounded(double value) const;
   float half_norm(SparseView rows, int row) const;
+  void multiply_common(int begin, int end, const float* common, Table<float>& dots) const;
   Neighbors search(SparseView queries, int k, const Exclusion& exclusion, Progress& progress,
                    const Context& context) const;
 
@@ -49,7 +50,8 @@ class SparseIndex {
   int common_columns_ = 0;
   std::vector<int> order_;  // the row at each place, by norm
   std::vector<float> half_norms_;
-  Entries common_, rare_;  // by place, and by column
+  Entries common_;  // by place, an even number each
+  Entries rare_;    // by column, each ending in one past the last place
 };
 
 }  // namespace sigmapath
