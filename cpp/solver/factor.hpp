@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "solver/laplacian.hpp"
+#include "support/prefetch.hpp"
 
 namespace sigmapath {
 
@@ -20,39 +21,50 @@ struct Factor {
   // Replaces x by the solution of M y = x, and returns x'y.
   template <int Width>
   Lanes<Width> solve(Block<Width, Real>& x) const {
-    const auto &node = steps->node, &target = steps->target;
-    const auto& start = steps->start;
-    const int* neighbor = target.data();
-    const Real* part = share.data();
+    // Vector stores may alias anything, so the compiler would read members again after each.
+    const int *node = steps->node.data(), *neighbor = steps->target.data();
+    const Index *start = steps->start.data(), size = std::ssize(steps->node);
+    const Real *part = share.data(), *inverse = inverse_pivot.data();
     Lanes<Width, Real>* values = x.data();
-    const auto fetch = [&, end = outgrows_cache(x) ? target.size() : 0](Index e) {
-      if (static_cast<std::size_t>(e) < end) prefetch(values[neighbor[e]]);
-    };
-    const auto fetch_node = [&, end = outgrows_cache(x) ? node.size() : 0](Index s) {
-      if (static_cast<std::size_t>(s) < end) prefetch(values[node[s]]);
+    const bool large = outgrows_cache(x);
+    // Whether step s is far enough from both ends to fetch in either direction.
+    const auto fetches = [&, last = start[size] - 4 * kLookAhead](Index s) {
+      return large && s >= kLookAhead && s < size - kLookAhead && start[s] >= 4 * kLookAhead &&
+             start[s + 1] < last;
     };
     Lanes<Width> energy = Lanes<Width>::Zero();
-    for (Index s = 0; s < std::ssize(node); ++s) {
-      fetch_node(s + kLookAhead / 4);
-      const Lanes<Width, Real> flow = values[node[s]];
+    const auto forward = [&]<bool Fetch>(Index s) {
+      if (Fetch) prefetch(values[node[s + kLookAhead / 8]]);
+      const Lanes<Width, Real> flow = values[node[s]], value = flow * inverse[s],
+                               product = flow * value;
+      values[node[s]] = value;
+      energy += product.template cast<double>();
       for (Index e = start[s], end = start[s + 1]; e < end; ++e) {
-        fetch(e + kLookAhead);
+        if (Fetch) prefetch(values[neighbor[e + kLookAhead]]);
         values[neighbor[e]] += part[e] * flow;
       }
-      values[node[s]] = flow * inverse_pivot[s];
-      const Lanes<Width, Real> product = flow * values[node[s]];
-      energy += product.template cast<double>();
-    }
-    for (Index s = std::ssize(node) - 1; s >= 0; --s) {
-      fetch_node(s - kLookAhead / 4);
+    };
+    const auto backward = [&]<bool Fetch>(Index s) {
+      if (Fetch) {
+        // Processors do not fetch descending streams well.
+        Eigen::internal::prefetch(node + s - kLookAhead),
+            Eigen::internal::prefetch(start + s - kLookAhead);
+        prefetch(part + start[s] - 2 * kLookAhead, 17),
+            prefetch(neighbor + start[s] - 4 * kLookAhead, 17);
+        prefetch(values[node[s - kLookAhead / 8]]);
+      }
       Lanes<Width, Real> value = values[node[s]];
       for (Index e = start[s + 1] - 1, end = start[s]; e >= end; --e) {
-        fetch(e - kLookAhead);
+        if (Fetch) prefetch(values[neighbor[e - kLookAhead]]);
         value += part[e] * values[neighbor[e]];
       }
       values[node[s]] = value;
-    }
-    return energy;
+    };
+    for (Index s = 0; s < size; ++s)
+      fetches(s) ? forward.template operator()<true>(s) : forward.template operator()<false>(s);
+    for (Index s = size - 1; s >= 0; --s)
+      fetches(s) ? backward.template operator()<true>(s) : backward.template operator()<false>(s);
+    return Lanes<Width>(energy);
   }
 
   std::shared_ptr<const Elimination> steps;

@@ -15,7 +15,7 @@ using Block = LargeVector<Lanes<Width, Real>>;
 
 // Once a block outgrows the cache, loops fetch this many entries ahead. Rows are too short for the
 // processor to look past their ends by itself.
-inline constexpr int kLookAhead = 32;
+inline constexpr int kLookAhead = 192;
 
 template <class Lane>
 bool outgrows_cache(const LargeVector<Lane>& block) {
@@ -36,19 +36,26 @@ struct Laplacian {
   template <int Width>
   Lanes<Width> apply(const Block<Width, Real>& x, Block<Width, Real>& out) const {
     Lanes<Width> energy = Lanes<Width>::Zero();
+    // Vector stores may alias anything, so the compiler would read members again after each.
+    const int *first = start.data(), *neighbor = target.data(), n = size();
+    const Real *weights = weight.data(), *grounds = ground.data();
+    const Lanes<Width, Real>* in = x.data();
+    Lanes<Width, Real>* flows = out.data();
     const int fetch_end = outgrows_cache(x) ? start.back() - kLookAhead : 0;
-    for (int u = 0; u < size(); ++u) {
-      const Lanes<Width, Real> own = x[u];
-      Lanes<Width, Real> flow = ground[u] * own;
-      for (int e = start[u], end = start[u + 1]; e < end; ++e) {
-        if (e < fetch_end) prefetch(x[target[e + kLookAhead]]);
-        flow += weight[e] * (own - x[target[e]]);
+    for (int u = 0; u < n; ++u) {
+      const Lanes<Width, Real> own = in[u];
+      Lanes<Width, Real> flow = grounds[u] * own;
+      int e = first[u];
+      for (const int end = std::min(first[u + 1], fetch_end); e < end; ++e) {
+        prefetch(in[neighbor[e + kLookAhead]]);
+        flow += weights[e] * (own - in[neighbor[e]]);
       }
-      out[u] = flow;
+      for (const int end = first[u + 1]; e < end; ++e) flow += weights[e] * (own - in[neighbor[e]]);
+      flows[u] = flow;
       const Lanes<Width, Real> product = own * flow;
       energy += product.template cast<double>();
     }
-    return energy;
+    return Lanes<Width>(energy);
   }
 
   std::span<const int> start, target;  // of the links

@@ -1,6 +1,7 @@
 #include "solver/levels.hpp"
 
 #include "solver/frontier.hpp"
+#include "support/prefetch.hpp"
 
 namespace sigmapath {
 
@@ -18,7 +19,10 @@ std::vector<int> lower_levels(SparseView links, std::vector<double>& level,
     Index at = std::ssize(by_level);
     for (by_level.push_back(first); at < std::ssize(by_level); ++at) {
       context.checkpoint(at);
-      const int u = by_level[at];
+      const int u = by_level[at], soon = by_level[std::min(at + 4, std::ssize(by_level) - 1)];
+      const int size = links.start[soon + 1] - links.start[soon];
+      prefetch(links.target.data() + links.start[soon], size),
+          prefetch(links.value.data() + links.start[soon], size);
       for (int e = links.start[u]; e < links.start[u + 1]; ++e) {
         const int v = links.target[e];
         const double reached = std::max(current, links.value[e]);

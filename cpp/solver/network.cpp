@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "solver/levels.hpp"
+#include "support/prefetch.hpp"
 
 namespace sigmapath {
 namespace {
@@ -31,6 +32,7 @@ std::vector<int> local_order(SparseView graph, std::vector<std::int8_t> placed_n
       std::int8_t& count = placed_neighbors[graph.target[e]];
       if (count < 0 || count == kMost) continue;
       waiting[++count].push_back(graph.target[e]);
+      prefetch(graph.target.data() + graph.start[graph.target[e]], 1);
       top = std::max<int>(top, count);
     }
   }
@@ -103,6 +105,17 @@ void Network::copy_edges(SparseView graph, std::span<const int> boundary,
   for (int i = 0; i < std::ssize(row); ++i) {
     context.checkpoint(i);
     const int u = row[i];
+    const auto edges_of = [&](int later) {
+      const int v = row[std::min<Index>(i + later, std::ssize(row) - 1)];
+      return std::pair(graph.start[v], graph.start[v + 1] - graph.start[v]);
+    };
+    const auto [far, far_count] = edges_of(12);
+    prefetch(graph.target.data() + far, far_count), prefetch(graph.value.data() + far, far_count);
+    const auto [near, near_count] = edges_of(4);
+    for (int v : graph.target.subspan(near, near_count)) {
+      const int at = next[std::max(node[v], 0)];
+      prefetch(links.target.data() + at, 1), prefetch(links.value.data() + at, 1);
+    }
     for (int e = graph.start[u]; e < graph.start[u + 1]; ++e) {
       const int v = graph.target[e];
       if (node[v] < 0) {

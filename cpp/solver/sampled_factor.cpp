@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <numeric>
+#include <optional>
+
+#include "support/prefetch.hpp"
 
 namespace sigmapath {
 namespace {
@@ -11,18 +13,34 @@ namespace {
 // A link this much lighter than what holds its ends is kept only by chance, at a weight that makes
 // up for it. At small sigma that is most links.
 constexpr double kLight = 0.1;
+constexpr int kFewestToHalve = 4096;  // nodes, below which a second thread gains nothing
+
+template <class Real>
+bool links_before(const Laplacian<Real>& laplacian, int u, int first) {
+  return laplacian.start[u] < laplacian.start[u + 1] &&
+         laplacian.target[laplacian.start[u]] < first;
+}
+
+// What elimination reads and writes at a neighbour, in one cache line.
+struct Node {
+  double ground;
+  int degree = 0;
+  int slot = -1;  // in the star
+};
 
 // The neighbours of the node being eliminated, with parallel edges merged.
 class Star {
  public:
-  explicit Star(int nodes) : slot_(nodes, -1), node_(nodes + 1), weight_(nodes + 1) {}
+  void make_room(int edges) {
+    if (std::ssize(node_) <= edges) node_.resize(2 * edges + 1), weight_.resize(2 * edges + 1);
+  }
 
-  void add(int node, double weight) {
-    const bool fresh = slot_[node] < 0;
-    const int slot = slot_[node] = fresh ? size_ : slot_[node];
+  void add(int node, int& slot, double weight) {
+    const bool fresh = slot < 0;
+    const int at = slot = fresh ? size_ : slot;
     weight_[size_] = 0;
-    node_[slot] = node;
-    weight_[slot] += weight;
+    node_[at] = node;
+    weight_[at] += weight;
     size_ += fresh;
   }
 
@@ -33,7 +51,6 @@ class Star {
     const auto place = [&](int i, int rank) {
       nodes[rank] = node_[i];
       weights[rank] = weight_[i];
-      slot_[node_[i]] = -1;
     };
     if (size > kSmall) {
       std::vector<std::pair<double, int>> sorted(size);
@@ -62,7 +79,7 @@ class Star {
 
  private:
   static constexpr int kSmall = 256;
-  std::vector<int> slot_, node_;
+  std::vector<int> node_;
   std::vector<double> weight_;
   int size_ = 0;
 };
@@ -82,41 +99,66 @@ class Eliminator {
   };
 
  public:
-  Eliminator(const Laplacian<Real>& laplacian, std::span<const double> held_by)
-      : ground_(laplacian.ground.begin(), laplacian.ground.end()),
-        degree_(laplacian.size()),
+  // Takes the nodes begin .. end - 1 and their edges to later nodes. It holds back those that are
+  // linked to an earlier node, since another eliminator has some of their edges.
+  Eliminator(const Laplacian<Real>& laplacian, std::span<const double> held_by, int begin, int end)
+      : state_(laplacian.size()),
         chosen_(laplacian.size()),
         begin_(laplacian.size()),
         end_(laplacian.size()),
-        late_(laplacian.size(), -1),
-        remaining_(laplacian.size()),
-        star_(laplacian.size()) {
-    std::iota(remaining_.begin(), remaining_.end(), 0);
+        late_(laplacian.size(), -1) {
     waiting_.reserve(laplacian.target.size() / 2);
-    for (int u = 0; u < laplacian.size(); ++u) {
+    for (int u = begin; u < end; ++u) {
+      state_[u].ground = laplacian.ground[u];
+      (links_before(laplacian, u, begin) ? held_back_ : remaining_).push_back(u);
       for (int e = laplacian.start[u]; e < laplacian.start[u + 1]; ++e) {
         const int v = laplacian.target[e];
         if (v < u) continue;
         const double light = kLight * std::min(held_by[u], held_by[v]);
         if (laplacian.weight[e] <= uniform() * light) continue;
         waiting_.push_back({u, v, std::max(laplacian.weight[e], static_cast<Real>(light))});
-        ++degree_[u], ++degree_[v];
+        ++state_[u].degree, ++state_[v].degree;
       }
     }
-    steps_.target.reserve(4 * waiting_.size());
-    factor_.share.reserve(4 * waiting_.size());
+    steps_.target.reserve(2 * laplacian.target.size());
+    factor_.share.reserve(2 * laplacian.target.size());
   }
 
-  Factor<Real> run(const Context& context) {
-    while (!remaining_.empty()) {
+  // Until no more than `left` nodes remain, besides those held back.
+  void run(Index left, const Context& context) {
+    const bool large = outgrows_cache(state_);
+    while (std::ssize(remaining_) > left) {
       const std::vector<int> round = choose_round();
       list_edges(round);
       for (Index i = 0; i < std::ssize(round); ++i) {
         if (i % 64 == 63) context.checkpoint();
+        if (large && i + 2 < std::ssize(round)) fetch_neighbors(round[i + 2]);
         eliminate(round[i]);
       }
     }
+  }
 
+  // Takes over the steps of the eliminator of the later nodes, and all that it has left.
+  void absorb(Eliminator other) {
+    const auto append = [](auto& to, const auto& from) {
+      to.insert(to.end(), from.begin(), from.end());
+    };
+    std::vector<int> nodes;
+    std::ranges::merge(other.remaining_, other.held_back_, std::back_inserter(nodes));
+    for (int u : nodes) {
+      state_[u].ground += other.state_[u].ground;
+      state_[u].degree += other.state_[u].degree;
+    }
+    append(remaining_, nodes), append(waiting_, other.waiting_);
+    for (Index end : std::span(other.steps_.start).subspan(1))
+      steps_.start.push_back(std::ssize(steps_.target) + end);
+    append(steps_.node, other.steps_.node), append(steps_.target, other.steps_.target);
+    append(factor_.share, other.factor_.share),
+        append(factor_.inverse_pivot, other.factor_.inverse_pivot);
+  }
+
+  Factor<Real> finish(const Context& context) {
+    run(0, context);
     factor_.steps = std::make_shared<Elimination>(std::move(steps_));
     return std::move(factor_);
   }
@@ -125,12 +167,12 @@ class Eliminator {
   std::vector<int> choose_round() {
     std::vector<int> degrees, round;
     for (Index i = 0; i < std::ssize(remaining_); i += 1 + std::ssize(remaining_) / 512) {
-      degrees.push_back(degree_[remaining_[i]]);
+      degrees.push_back(state_[remaining_[i]].degree);
     }
     const auto quantile = degrees.begin() + std::ssize(degrees) / 3;
     std::nth_element(degrees.begin(), quantile, degrees.end());
     std::erase_if(remaining_, [&](int u) {
-      chosen_[u] = degree_[u] <= *quantile;
+      chosen_[u] = state_[u].degree <= *quantile;
       if (chosen_[u]) round.push_back(u);
       return chosen_[u];
     });
@@ -141,11 +183,17 @@ class Eliminator {
     int room = 1;
     for (int u : round) {
       begin_[u] = end_[u] = room;
-      room += degree_[u];
+      room += state_[u].degree;
     }
     listed_.resize(room);
     Index kept = 0;
-    for (const Edge edge : waiting_) {
+    const Index fetch_end = outgrows_cache(listed_) ? std::ssize(waiting_) - 64 : 0;
+    for (Index e = 0; e < std::ssize(waiting_); ++e) {
+      if (e < fetch_end) {
+        const Edge& soon = waiting_[e + 64];
+        prefetch(listed_.data() + (chosen_[soon.high] ? end_[soon.high] : 0), 1);
+      }
+      const Edge edge = waiting_[e];
       // Without branches: an edge that waits writes to the spare slot 0.
       const int owner = chosen_[edge.low] ? edge.low : edge.high, moves = chosen_[owner];
       listed_[end_[owner] & -moves] = {edge.low ^ edge.high ^ owner, -1, edge.weight};
@@ -158,16 +206,22 @@ class Eliminator {
 
   void connect(int a, int b, Real weight) {
     const int low = std::min(a, b), high = std::max(a, b), owner = chosen_[low] ? low : high;
-    ++degree_[a], ++degree_[b];
+    ++state_[a].degree, ++state_[b].degree;
     if (!chosen_[owner]) return waiting_.push_back({low, high, weight});
     listed_.push_back({a ^ b ^ owner, late_[owner], weight});
     late_[owner] = static_cast<int>(listed_.size()) - 1;
   }
 
+  void fetch_neighbors(int u) const {
+    prefetch(listed_.data() + std::max(late_[u], 0), 1);
+    for (int e = begin_[u]; e < end_[u]; ++e) prefetch(&state_[listed_[e].other], 1);
+  }
+
   void eliminate(int u) {
+    star_.make_room(state_[u].degree);
     const auto gather = [&](const Listed& edge) {
-      --degree_[edge.other];
-      star_.add(edge.other, edge.weight);
+      --state_[edge.other].degree;
+      star_.add(edge.other, state_[edge.other].slot, edge.weight);
     };
     for (int e = begin_[u]; e < end_[u]; ++e) gather(listed_[e]);
     for (int e = late_[u]; e >= 0; e = listed_[e].next) gather(listed_[e]);
@@ -177,7 +231,7 @@ class Eliminator {
     if (std::ssize(heavier_) <= size) heavier_.resize(size + 1);
     heavier_[size] = 0;
     for (int i = size - 1; i >= 0; --i) heavier_[i] = heavier_[i + 1] + weights_[i];
-    const double inverse = 1 / (ground_[u] + heavier_[0]);
+    const double inverse = 1 / (state_[u].ground + heavier_[0]);
     steps_.node.push_back(u);
     steps_.target.insert(steps_.target.end(), nodes_.begin(), nodes_.begin() + size);
     steps_.start.push_back(std::ssize(steps_.target));
@@ -185,7 +239,8 @@ class Eliminator {
     for (int i = 0; i < size; ++i) {
       const double share = weights_[i] * inverse;
       factor_.share.push_back(static_cast<Real>(share));
-      ground_[nodes_[i]] += share * ground_[u];
+      state_[nodes_[i]].slot = -1;
+      state_[nodes_[i]].ground += share * state_[u].ground;
       if (i + 1 == size) break;
       // Join i to a heavier neighbour, drawn by weight.
       const double draw = uniform() * heavier_[i + 1];
@@ -200,11 +255,10 @@ class Eliminator {
   // Steps of the golden ratio spread one star's draws more evenly than independent ones.
   double uniform() { return static_cast<double>((phase_ += 0x9e3779b97f4a7c15u) >> 11) * 0x1p-53; }
 
-  std::vector<double> ground_;
-  std::vector<int> degree_;
+  LargeVector<Node> state_;
   std::vector<std::uint8_t> chosen_;
   std::vector<int> begin_, end_, late_;  // a chosen node's edges: a range, and a linked list
-  std::vector<int> remaining_;
+  std::vector<int> remaining_, held_back_;
   LargeVector<Edge> waiting_;
   LargeVector<Listed> listed_;
   Star star_;
@@ -220,7 +274,21 @@ class Eliminator {
 template <class Real>
 Factor<Real> sampled_factor(const Laplacian<Real>& laplacian, std::span<const double> held_by,
                             const Context& context) {
-  return Eliminator<Real>(laplacian, held_by).run(context);
+  const int n = laplacian.size(), middle = n / 2;
+  int shared = 0;
+  for (int u = middle; u < n; ++u) shared += links_before(laplacian, u, middle);
+  if (n < kFewestToHalve || shared > n / 5)
+    return Eliminator<Real>(laplacian, held_by, 0, n).finish(context);
+  // Neighbours are close in the order of the nodes, so the halves can do most of their work apart.
+  // They do so on one thread too, which then gives the same bits.
+  std::optional<Eliminator<Real>> halves[2];
+  context.each(2, [&](Index half) {
+    halves[half]
+        .emplace(laplacian, held_by, half ? middle : 0, half ? n : middle)
+        .run(shared / 3, context);
+  });
+  halves[0]->absorb(*std::exchange(halves[1], std::nullopt));
+  return halves[0]->finish(context);
 }
 
 template Factor<float> sampled_factor(const Laplacian<float>&, std::span<const double>,
