@@ -148,10 +148,8 @@ void Panel::refine(const Context& context) {
     sigmas.push_back(std::exp(j == 0       ? low_
                               : j == finer ? high_
                                            : position(chebyshev::point(j, finer))));
-  labeler_.prepare(sigmas, context);
   context.each(std::ssize(missing),
                [&](Index i) { samples[missing[i]] = solve(sigmas[i], context.serial()); });
-  labeler_.prepare({}, context);
   samples_ = std::move(samples);
   solves_ += std::ssize(missing);
 }
@@ -203,7 +201,6 @@ bool Panel::tighten(Reading& reading, const Context& context) {
   std::vector<double> sigmas;
   for (const LooseFlip& loose : reading.loose)
     sigmas.push_back(std::exp(reading.trace.flips[loose.flip].at));
-  labeler_.prepare(sigmas, context);
   std::atomic<bool> as_estimated = true;
   context.each(std::ssize(reading.loose), [&](Index i) {
     const LooseFlip& loose = reading.loose[i];
@@ -214,7 +211,6 @@ bool Panel::tighten(Reading& reading, const Context& context) {
     flip.at -= step;
     if (!(std::abs(step) <= 2 * loose.uncertainty)) as_estimated = false;
   });
-  labeler_.prepare({}, context);
   solves_ += std::ssize(reading.loose);
   return as_estimated;
 }

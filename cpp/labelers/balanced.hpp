@@ -19,10 +19,6 @@ class Balanced : public SmoothLabeler {
   // `plain` holds the scores at that sigma. `inner` must outlive this.
   Balanced(const Labeler& inner, TableView<double> plain, Choice choice);
 
-  void prepare(std::span<const double> sigmas, const Context& context) const override {
-    if (const auto* smooth = dynamic_cast<const SmoothLabeler*>(&inner_))
-      smooth->prepare(sigmas, context);
-  }
   Table<double> signed_scores(double sigma, double tolerance, const Context& context) const;
   // Shares in the same order as the signed scores. There are no slopes.
   Scores scores(double sigma, double tolerance, bool, const Context& context) const override;

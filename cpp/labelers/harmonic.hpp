@@ -20,9 +20,6 @@ class Harmonic : public SmoothLabeler {
            ClassMass mass);
 
   Scores scores(double sigma, double tolerance, bool slopes, const Context& context) const override;
-  void prepare(std::span<const double> sigmas, const Context& context) const override {
-    if (solver_.factors_together()) solver_.keep(sigmas, kTieTolerance, context);
-  }
 
  private:
   void weigh_classes(Potentials& potentials) const;

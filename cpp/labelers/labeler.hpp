@@ -53,10 +53,6 @@ class Labeler {
 // A labeler whose scores are analytic in log sigma. That is all the interval search needs.
 class SmoothLabeler : public Labeler {
   using Labeler::Labeler;
-
- public:
-  // A chance to start on these values of sigma together, before their scores are asked for.
-  virtual void prepare(std::span<const double>, const Context&) const {}
 };
 
 }  // namespace sigmapath

@@ -22,14 +22,6 @@ void for_each_lane(LaneMask mask, Visit visit) {
   for (; mask; mask &= mask - 1) visit(std::countr_zero(mask));
 }
 
-// A loop that is always unrolled, so that arrays indexed by it can live in registers.
-template <int Count, class Body>
-EIGEN_ALWAYS_INLINE void unrolled(Body body) {
-  [&]<int... I>(std::integer_sequence<int, I...>) {
-    (body(I), ...);
-  }(std::make_integer_sequence<int, Count>{});
-}
-
 class Tiles {
  public:
   // Moving two points by e and f takes a squared distance of r² to at most

@@ -9,7 +9,8 @@ namespace {
 // Beyond this, even finding that a graph fills in too much costs as much as solving it by CG.
 constexpr int kMostNodes = 4096;
 // The multiply-adds that take as long as CG spends on one stored link.
-constexpr double kWorkPerLink = 700;
+constexpr double kWorkPerLink = 1500;
+constexpr int kPanel = 8;  // consecutive steps, whose columns share a vector
 
 LargeVector<int> minimum_degree_order(SparseView links) {
   const int n = links.rows();
@@ -78,115 +79,129 @@ std::optional<ExactPlan> ExactPlan::if_cheap(SparseView links, const Context& co
       [] { return true; });
   ExactPlan plan;
   plan.steps_ = std::move(steps);
-  plan.list_updates(step_of);
+  plan.step_of_ = std::move(step_of);
+  plan.list_updates();
   return plan;
 }
 
-void ExactPlan::list_updates(const std::vector<int>& step_of) {
+void ExactPlan::list_updates() {
   const auto& start = steps_->start;
-  const auto& target = steps_->target;
-  const int n = static_cast<int>(step_of.size());
+  const int n = static_cast<int>(step_of_.size());
   const auto count = [&](int s) { return static_cast<int>(start[s + 1] - start[s]); };
-  updates_.resize(n);
+  const auto target = [&](int s, int i) { return step_of_[steps_->target[start[s] + i]]; };
+  updates_.resize((n + kPanel - 1) / kPanel);
   for (int first = 0, last = 0; first < n; first = ++last) {
-    while (last + 1 < n && count(last) == count(last + 1) + 1 &&
-           step_of[target[start[last]]] == last + 1) {
-      updates_[last + 1].push_back({first, last, count(last + 1)});
+    while (last + 1 < n && count(last) == count(last + 1) + 1 && target(last, 0) == last + 1)
       ++last;
-    }
-    for (int i = 0; i < count(last); ++i) {
-      updates_[step_of[target[start[last] + i]]].push_back({first, last, count(last) - i - 1});
+    for (int i = 0, end = 0; i < count(first); i = end) {
+      const int panel = target(first, i) / kPanel, limit = (panel + 1) * kPanel;
+      while (end < count(first) && target(first, end) < limit) ++end;
+      if (panel * kPanel > first)
+        updates_[panel].push_back(
+            {first, std::min(last, panel * kPanel - 1), count(first) - i, end - i});
     }
   }
 }
 
-template <class Entry, class Weight, class Ground>
-void ExactPlan::eliminate(const Laplacian<double>& pattern, Weight link_weight, Ground own_ground,
-                          LargeVector<Entry>& share, LargeVector<Entry>& pivot,
-                          const Context& context) const {
-  const auto& start = steps_->start;
-  const auto& target = steps_->target;
-  const int n = pattern.size();
-  const Entry zero = own_ground(0) * 0.0;
-  share.resize(target.size());
-  pivot.resize(n);
-  LargeVector<Entry> column(n, zero), ground(n), gathered(n);
-  for (int t = 0; t < n; ++t) {
-    if (t % 64 == 63) context.checkpoint();
-    const int u = steps_->node[t];
-    for (int e = pattern.start[u]; e < pattern.start[u + 1]; ++e)
-      column[pattern.target[e]] = link_weight(e);
-    Entry total = own_ground(u);
-    for (const Update update : updates_[t]) {
-      const int length = update.length;
-      const auto tail = [&](int s) { return share.data() + start[s + 1] - length; };
-      const auto weight = [&](int s) -> Entry { return tail(s)[-1] * pivot[s]; };
-      const int* rows = target.data() + start[update.last + 1] - length;
-      for (int s = update.first; s <= update.last; ++s) total += tail(s)[-1] * ground[s];
-      if (update.first == update.last) {
-        const Entry scale = weight(update.first), *shares = tail(update.first);
-        for (int i = 0; i < length; ++i) column[rows[i]] += scale * shares[i];
-        continue;
+// Left-looking elimination, a panel at a time.
+class ExactPlan::Sweep {
+  using Lane = Lanes<kPanel>;
+
+ public:
+  explicit Sweep(const ExactPlan& plan)
+      : plan_(plan),
+        target_(plan.steps_->target.data()),
+        start_(plan.steps_->start.data()),
+        share_(plan.steps_->target.size()),
+        pivot_(plan.step_of_.size()),
+        ground_(pivot_.size()),
+        columns_(pivot_.size(), Lane::Zero()),
+        weights_(pivot_.size()),
+        tails_(pivot_.size()) {}
+
+  Factor<double> run(const Laplacian<double>& matrix, const Context& context) {
+    for (int first = 0; first < matrix.size(); first += kPanel) {
+      if (first % 64 == 56) context.checkpoint();
+      const int end = std::min(first + kPanel, matrix.size());
+      Lane ground = Lane::Zero();
+      for (int t = first; t < end; ++t) {
+        const int u = plan_.steps_->node[t];
+        for (int e = matrix.start[u]; e < matrix.start[u + 1]; ++e)
+          columns_[matrix.target[e]][t - first] = matrix.weight[e];
+        ground[t - first] = matrix.ground[u];
       }
-      Entry* __restrict sum = gathered.data();
-      int s = update.first;
-      const Entry first_scale = weight(s), second_scale = weight(s + 1);
-      const Entry *first = tail(s), *second = tail(s + 1);
-      for (int i = 0; i < length; ++i) sum[i] = first_scale * first[i] + second_scale * second[i];
-      for (s += 2; s + 3 <= update.last; s += 4) {
-        const Entry p = weight(s), q = weight(s + 1), r = weight(s + 2), w = weight(s + 3);
-        const Entry *a = tail(s), *b = tail(s + 1), *c = tail(s + 2), *d = tail(s + 3);
-        for (int i = 0; i < length; ++i) sum[i] += (p * a[i] + q * b[i]) + (r * c[i] + w * d[i]);
+      for (const Update& update : plan_.updates_[first / kPanel]) apply(update, ground);
+      for (int t = first; t < end; ++t) {
+        eliminate(t, ground[t - first]);
+        Update own{t, t, static_cast<int>(start_[t + 1] - start_[t]), 0};
+        while (own.inside < own.length && plan_.step_of_[target_[start_[t] + own.inside]] < end)
+          ++own.inside;
+        if (own.inside) apply(own, ground);
       }
-      for (; s <= update.last; ++s) {
-        const Entry scale = weight(s), *shares = tail(s);
-        for (int i = 0; i < length; ++i) sum[i] += scale * shares[i];
-      }
-      for (int i = 0; i < length; ++i) column[rows[i]] += sum[i];
     }
-    ground[t] = total;
-    for (Index e = start[t]; e < start[t + 1]; ++e)
-      total += share[e] = std::exchange(column[target[e]], zero);
-    pivot[t] = total;
-    const Entry inverse = 1.0 / total;
-    for (Index e = start[t]; e < start[t + 1]; ++e) share[e] *= inverse;
+    for (double& pivot : pivot_) pivot = 1 / pivot;
+    return {plan_.steps_, std::move(share_), std::move(pivot_)};
   }
-}
+
+ private:
+  void eliminate(int t, double ground) {
+    double total = ground_[t] = ground;
+    for (Index e = start_[t]; e < start_[t + 1]; ++e)
+      total += share_[e] = std::exchange(columns_[target_[e]][t % kPanel], 0);
+    pivot_[t] = total;
+    const double inverse = 1 / total;
+    for (Index e = start_[t]; e < start_[t + 1]; ++e) share_[e] *= inverse;
+  }
+
+  // The panel's own rows also gain entries above the diagonal, which nothing reads.
+  void apply(const Update& update, Lane& ground) {
+    const int* rows = target_ + start_[update.last + 1] - update.length;
+    const int sources = update.last - update.first + 1;
+    Lane units[kPanel], gained = Lane::Zero();
+    for (int j = 0; j < update.inside; ++j) units[j] = unit_.col(plan_.step_of_[rows[j]] % kPanel);
+    for (int i = 0, s = update.first; i < sources; ++i, ++s) {
+      const double* tail = tails_[i] = share_.data() + start_[s + 1] - update.length;
+      Lane shares = Lane::Zero();
+      if (update.inside == kPanel) {
+        shares = Eigen::Map<const Lane>(tail);
+      } else {
+        for (int j = 0; j < update.inside; ++j) shares += tail[j] * units[j];
+      }
+      gained += shares * ground_[s];
+      weights_[i] = shares * pivot_[s];
+    }
+    ground += gained;
+    add_products<std::max(2, simd::kFloats / 2)>(rows, 1, update.length, sources);
+  }
+
+  template <int Rows>
+  EIGEN_ALWAYS_INLINE void add_products(const int* rows, int at, int end, int sources) {
+    Lane* columns = columns_.data();
+    const Lane* weights = weights_.data();
+    const double* const* tails = tails_.data();
+    for (; at + Rows <= end; at += Rows) {
+      Lane sums[Rows];
+      unrolled<Rows>([&](int r) { sums[r] = columns[rows[at + r]]; });
+      for (int s = 0; s < sources; ++s)
+        unrolled<Rows>([&](int r) { sums[r] += weights[s] * tails[s][at + r]; });
+      unrolled<Rows>([&](int r) { columns[rows[at + r]] = sums[r]; });
+    }
+    if constexpr (Rows > 1) add_products<Rows / 2>(rows, at, end, sources);
+  }
+
+  const ExactPlan& plan_;
+  const int* target_;
+  const Index* start_;
+  const Eigen::Matrix<double, kPanel, kPanel> unit_ =
+      Eigen::Matrix<double, kPanel, kPanel>::Identity();
+  LargeVector<double> share_;
+  std::vector<double> pivot_, ground_;
+  LargeVector<Lane> columns_, weights_;
+  std::vector<const double*> tails_;
+};
 
 Factor<double> ExactPlan::factor(const Laplacian<double>& laplacian, const Context& context) const {
-  Factor<double> result{steps_, {}, {}};
-  LargeVector<double> pivot;
-  eliminate(
-      laplacian, [&](int e) { return laplacian.weight[e]; },
-      [&](int u) { return laplacian.ground[u]; }, result.share, pivot, context);
-  for (double value : pivot) result.inverse_pivot.push_back(1 / value);
-  return result;
-}
-
-std::vector<Factor<double>> ExactPlan::factor(std::span<const Laplacian<double>> laplacians,
-                                              const Context& context) const {
-  using Entry = Lanes<kTogether>;
-  const Index count = std::ssize(laplacians);
-  const auto across = [&](auto read) {
-    Entry entry;
-    for (Index lane = 0; lane < kTogether; ++lane)
-      entry[lane] = read(laplacians[std::min(lane, count - 1)]);
-    return entry;
-  };
-  LargeVector<Entry> share, pivot;
-  eliminate(
-      laplacians[0], [&](int e) { return across([&](const auto& one) { return one.weight[e]; }); },
-      [&](int u) { return across([&](const auto& one) { return one.ground[u]; }); }, share, pivot,
-      context);
-  std::vector<Factor<double>> result(
-      count, {steps_, LargeVector<double>(share.size()), std::vector<double>(pivot.size())});
-  for (std::size_t e = 0; e < share.size(); ++e) {
-    for (Index lane = 0; lane < count; ++lane) result[lane].share[e] = share[e][lane];
-  }
-  for (std::size_t t = 0; t < pivot.size(); ++t) {
-    for (Index lane = 0; lane < count; ++lane) result[lane].inverse_pivot[t] = 1 / pivot[t][lane];
-  }
-  return result;
+  return Sweep(*this).run(laplacian, context);
 }
 
 }  // namespace sigmapath

@@ -31,11 +31,6 @@ class StratumSystem {
     }
     if (!plan) factor_ = sampled_factor(laplacian_, stratum.level_weights(), context);
   }
-  StratumSystem(Stratum part, Laplacian<Real> laplacian, Factor<Real> exact_factor)
-      : stratum(std::move(part)),
-        laplacian_(std::move(laplacian)),
-        exact_(true),
-        factor_(std::move(exact_factor)) {}
   StratumSystem(const StratumSystem&) = delete;
 
   std::span<const Real> weights() const { return laplacian_.weight; }

@@ -30,17 +30,8 @@ void Solver::keep(std::span<const double> sigmas, double tolerance, const Contex
   for (double sigma : sigmas) systems.push_back(std::make_shared<System>(*this, sigma));
   const Context workers =
       context.for_work(20.0 * static_cast<double>(network_.links.target.size()));
-  const Index count = std::ssize(sigmas), threads = workers.threads();
-  const Index batches = (count + ExactPlan::kTogether - 1) / ExactPlan::kTogether;
-  const Index parts =
-      factors_together() ? std::min(count, (batches + threads - 1) / threads * threads) : count;
-  workers.each(parts, [&](Index part) {
-    const Index first = part * count / parts, size = (part + 1) * count / parts - first;
-    if (size > 2)
-      return System::prepare(std::span(systems).subspan(first, size), *plan_, context.serial());
-    for (Index i = first; i < first + size; ++i)
-      systems[i]->prepare(tolerance, context.shared_by(parts));
-  });
+  const Index count = std::ssize(sigmas);
+  workers.each(count, [&](Index i) { systems[i]->prepare(tolerance, context.shared_by(count)); });
   const std::lock_guard lock(mutex_);
   for (Index i = 0; i < count; ++i) kept_[sigmas[i]] = systems[i];
 }
@@ -224,25 +215,6 @@ class System::BlockSolve {
 
 void System::prepare(double tolerance, const Context& context) const {
   if (solver_.network().size() > 0 && !rough(tolerance, context)) stratum_after(0, context);
-}
-
-void System::prepare(std::span<const std::shared_ptr<const System>> systems, const ExactPlan& plan,
-                     const Context& context) {
-  std::vector<std::pair<const System*, Stratum>> whole;
-  std::vector<Laplacian<double>> laplacians;
-  for (const auto& system : systems) {
-    const Network& network = system->solver_.network();
-    if (network.size() == 0) return;
-    Stratum stratum(network, system->sigma_, 0, context);
-    if (!stratum.is_whole()) continue;
-    laplacians.push_back(stratum.laplacian<double>(context));
-    whole.emplace_back(system.get(), std::move(stratum));
-  }
-  if (whole.empty()) return;
-  std::vector<Factor<double>> factors = plan.factor(laplacians, context);
-  for (std::size_t i = 0; i < whole.size(); ++i)
-    whole[i].first->strata_.try_emplace(0, std::move(whole[i].second), std::move(laplacians[i]),
-                                        std::move(factors[i]));
 }
 
 const StratumSystem<float>* System::rough(double tolerance, const Context& context) const {

@@ -22,7 +22,6 @@ class Solver {
   // A kept system, or a new one.
   std::shared_ptr<const System> at(double sigma) const;
   bool is_exact() const { return plan_ != nullptr; }
-  bool factors_together() const { return plan_ && plan_->gains_together(); }
   // Null where CG is to be used.
   std::shared_ptr<const ExactPlan> plan_for(const Stratum& stratum, const Context& context) const;
 
@@ -66,9 +65,6 @@ class System {
 
   // Factors now what a solve to this tolerance would.
   void prepare(double tolerance, const Context& context) const;
-  // The same for a few systems that share an exact plan, and that no other thread has seen.
-  static void prepare(std::span<const std::shared_ptr<const System>> systems, const ExactPlan& plan,
-                      const Context& context);
 
   // Columns pass through in blocks, so memory does not grow with their number.
   Potentials solve(const Load& load, const Request& request, const Context& context) const;

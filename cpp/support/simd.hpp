@@ -5,6 +5,19 @@
 #include <Eigen/Core>
 #include <cstdint>
 #include <span>
+#include <utility>
+
+namespace sigmapath {
+
+// A loop that is always unrolled, so that arrays indexed by it can live in registers.
+template <int Count, class Body>
+EIGEN_ALWAYS_INLINE void unrolled(Body body) {
+  [&]<int... I>(std::integer_sequence<int, I...>) {
+    (body(I), ...);
+  }(std::make_integer_sequence<int, Count>{});
+}
+
+}  // namespace sigmapath
 
 namespace sigmapath::simd {
 
