@@ -6,6 +6,7 @@
 namespace sigmapath {
 namespace {
 constexpr double kUnprovenWidth = 1e-3, kEdgeTolerance = 4e-8, kWidestPart = 0.25;
+constexpr int kMostProofs = 6;  // on one range, each with more nodes left open
 
 struct Change {
   double at;
@@ -13,21 +14,98 @@ struct Change {
   Side side;  // from here on
 };
 
+// What is known of a node's side throughout a range of sigma.
+enum Place : std::uint8_t { kOutside, kOpen, kInside };
+
+// The open nodes, or else the others. A link between places becomes an anchor at each end: to the
+// column if the other end is further inside. `row` gives each node's number in `network`.
+Network restricted(const Network& network, const std::vector<Place>& place, bool open, int column) {
+  std::vector<int> renumbered(place.size());
+  for (int u = 0, count = 0; u < network.size(); ++u)
+    renumbered[u] = (count += (place[u] == kOpen) == open) - 1;
+  const Sparse &links = network.links, &anchors = network.anchors;
+  Network part;
+  for (int u = 0; u < network.size(); ++u) {
+    if ((place[u] == kOpen) != open) continue;
+    for (int e = anchors.start[u]; e < anchors.start[u + 1]; ++e)
+      part.anchors.add(anchors.target[e], anchors.value[e]);
+    for (int e = links.start[u]; e < links.start[u + 1]; ++e) {
+      const int v = links.target[e];
+      if (place[v] == place[u]) {
+        part.links.add(renumbered[v], links.value[e]);
+      } else {
+        part.anchors.add(place[v] > place[u] ? column : -1, links.value[e]);
+      }
+    }
+    part.links.end_row(), part.anchors.end_row();
+    part.row.push_back(u);
+  }
+  return part;
+}
+
+// Calls visit(length, is cut) for each link, from both ends, and for each anchor.
+template <class Edges, class Visit>
+void for_each_edge(Edges& network, int column, const Side& side, Visit visit,
+                   int anchor_visits = 1) {
+  auto &links = network.links, &anchors = network.anchors;
+  for (int u = 0; u < network.size(); ++u) {
+    for (int e = links.start[u]; e < links.start[u + 1]; ++e)
+      visit(links.value[e], side[u] != side[links.target[e]]);
+    for (int e = anchors.start[u]; e < anchors.start[u + 1]; ++e) {
+      for (int end = 0; end < anchor_visits; ++end)
+        visit(anchors.value[e], side[u] != (anchors.target[e] == column));
+    }
+  }
+}
+
 // Finds where one class's cut changes.
 class CutSearch {
  public:
   CutSearch(const Network& network, int column, const Context& context)
-      : network_(network), column_(column), context_(context), adverse_(network) {}
+      : network_(network), column_(column), context_(context) {}
 
   Side cut(double at) {
     ++solves;
     return isolate(network_, column_, std::exp(at), context_);
   }
 
+  // Most nodes keep their side, so once that is proved the search goes on among the rest alone.
   void search(double low, const Side& at_low, double high, const Side& at_high) {
+    if (high - low < kUnprovenWidth) return bisect(low, at_low, high, at_high);
+    std::vector<Place> place(network_.size());
+    for (int u = 0; u < network_.size(); ++u) place[u] = static_cast<Place>(at_low[u] + at_high[u]);
+    const auto open = [&] { return std::ranges::count(place, kOpen); };
+    for (int round = 0; round < kMostProofs && 2 * open() < network_.size(); ++round) {
+      if (!holds_between(place, low, high)) continue;
+      if (open() > 0) search_open(place, low, at_low, high, at_high);
+      return;
+    }
+    bisect(low, at_low, high, at_high);
+  }
+
+  std::vector<Change> changes;
+  Index solves = 0;
+
+ private:
+  void search_open(const std::vector<Place>& place, double low, const Side& at_low, double high,
+                   const Side& at_high) {
+    Network part = restricted(network_, place, true, column_);
+    part.find_levels(context_);
+    Side first, last;
+    for (int u : part.row) first.push_back(at_low[u]), last.push_back(at_high[u]);
+    CutSearch inner(part, column_, context_);
+    inner.bisect(low, first, high, last);
+    solves += inner.solves;
+    for (const Change& change : inner.changes) {
+      Side& side = changes.emplace_back(Change{change.at, column_, at_low}).side;
+      for (int i = 0; i < part.size(); ++i) side[part.row[i]] = change.side[i];
+    }
+  }
+
+  void bisect(double low, const Side& at_low, double high, const Side& at_high) {
     double split = (low + high) / 2;
     if (at_low == at_high) {
-      if (high - low < kUnprovenWidth || holds_between(at_low, low, high)) return;
+      if (high - low < kUnprovenWidth) return;
     } else if (high - low < kEdgeTolerance) {
       return changes.push_back({split, column_, at_high});
     } else if (high - low < 2 * kUnprovenWidth) {
@@ -42,36 +120,16 @@ class CutSearch {
     search(split, at_split, high, at_high);
   }
 
-  std::vector<Change> changes;
-  Index solves = 0;
-
- private:
-  // Calls visit(length, is cut, the same edge's length in `adverse_`). Links come twice, once
-  // from each end.
-  template <class Visit>
-  void for_each_edge(const Side& side, Visit visit, int anchor_visits = 1) {
-    const Sparse &links = network_.links, &anchors = network_.anchors;
-    for (int u = 0; u < network_.size(); ++u) {
-      for (int e = links.start[u]; e < links.start[u + 1]; ++e) {
-        visit(links.value[e], side[u] != side[links.target[e]], adverse_.links.value[e]);
-      }
-      for (int e = anchors.start[u]; e < anchors.start[u + 1]; ++e) {
-        for (int end = 0; end < anchor_visits; ++end)
-          visit(anchors.value[e], side[u] != (anchors.target[e] == column_),
-                adverse_.anchors.value[e]);
-      }
-    }
-  }
-
   // Where two cuts weigh the same, or NaN if rounding hides it.
   double crossing(double low, const Side& first, double high, const Side& second) {
     std::vector<std::uint8_t> in_first;
-    for_each_edge(first, [&](double, bool is_cut, double&) { in_first.push_back(is_cut); }, 2);
+    for_each_edge(
+        network_, column_, first, [&](double, bool is_cut) { in_first.push_back(is_cut); }, 2);
     std::vector<std::pair<double, double>> terms;  // a length, and a sign
     Index edge = 0;
     for_each_edge(
-        second,
-        [&](double length, bool is_cut, double&) {
+        network_, column_, second,
+        [&](double length, bool is_cut) {
           if (in_first[edge++] != is_cut) terms.emplace_back(length, is_cut ? 1 : -1);
         },
         2);
@@ -91,40 +149,50 @@ class CutSearch {
     return low;
   }
 
+  // Whether the nodes inside and outside stay so, even with the open nodes all against them. By
+  // submodularity, the true cut then agrees with them. Those that may not stay are made open.
+  //
   // Each weight, over that of the shortest cut edge, is convex in 1 / sigma^2. Raise the cut
   // edges to their chords and lower the others to a tangent: any rival cut's excess is then
   // bounded below by a line. If the cut is still the minimum at both ends, it is so throughout.
-  bool holds_between(const Side& side, double low, double high) {
+  bool holds_between(std::vector<Place>& place, double low, double high) {
+    const Network settled = restricted(network_, place, false, column_);
+    Side side;
+    for (int u : settled.row) side.push_back(place[u] == kInside);
     double reference = kInfinity;
-    for_each_edge(side, [&](double length, bool is_cut, double&) {
+    for_each_edge(settled, column_, side, [&](double length, bool is_cut) {
       if (is_cut) reference = std::min(reference, length);
     });
     if (reference == kInfinity) return true;
     const double wide = std::exp(high), narrow = std::exp(low);
+    bool holds = true;
     for (const double end : {0.0, 1.0}) {
+      Network adverse = settled;
       double least = kInfinity;
-      for_each_edge(side, [&](double length, bool is_cut, double& adverse) {
+      for_each_edge(adverse, column_, side, [&](double& length, bool is_cut) {
         const double base = exponent(length, reference, wide),
                      rate = exponent(length, reference, narrow) - base;
         // The tangent touches at the middle, or nearer the light end so that it stays positive.
         const double offset = 0.5 / std::max(1.0, std::abs(rate));
         const double touch = is_cut ? end : rate > 0 ? 1 - offset : offset;
-        adverse = base + rate * touch - std::log1p(std::max(-0.5, rate * (touch - end)));
-        least = std::min(least, adverse);
+        length = base + rate * touch - std::log1p(std::max(-0.5, rate * (touch - end)));
+        least = std::min(least, length);
       });
-      for_each_edge(side,
-                    [&](double, bool, double& adverse) { adverse = std::sqrt(adverse - least); });
-      adverse_.find_levels(context_);
+      for_each_edge(adverse, column_, side,
+                    [&](double& length, bool) { length = std::sqrt(length - least); });
+      adverse.find_levels(context_);
       ++solves;
-      if (isolate(adverse_, column_, 1, context_) != side) return false;
+      const Side found = isolate(adverse, column_, 1, context_);
+      for (int i = 0; i < settled.size(); ++i) {
+        if (found[i] != side[i]) place[settled.row[i]] = kOpen, holds = false;
+      }
     }
-    return true;
+    return holds;
   }
 
   const Network& network_;
   int column_;
   Context context_;
-  Network adverse_;
 };
 }  // namespace
 

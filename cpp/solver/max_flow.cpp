@@ -5,6 +5,8 @@
 #include <deque>
 #include <utility>
 
+#include "support/prefetch.hpp"
+
 namespace sigmapath {
 namespace {
 constexpr double kFull = 1e-12;
@@ -27,10 +29,14 @@ class Flow {
       : graph_(capacities),
         room_(capacities.value.begin(), capacities.value.end()),
         reverse_(room_.size()),
+        open_(room_.size()),
         excess_(source.size()),
         nodes_(source.size()) {
     std::vector<int> next(graph_.start.begin(), graph_.start.end());
-    for (std::size_t e = 0; e < room_.size(); ++e) reverse_[e] = next[graph_.target[e]]++;
+    for (std::size_t e = 0; e < room_.size(); ++e) {
+      reverse_[e] = next[graph_.target[e]]++;
+      open_[e] = room_[e] > 0 ? kSource | kSink : 0;
+    }
     for (int u = 0; u < graph_.rows(); ++u) {
       excess_[u] = source[u] - sink[u];
       if (excess_[u] == 0) continue;
@@ -44,6 +50,7 @@ class Flow {
     for (Index step = 0; !active_.empty(); ++step) {
       context.checkpoint(step);
       const int u = active_.front();
+      if (active_.size() > 8) prefetch(&graph_.start[active_[8]], 1), fetch_arcs(active_[4]);
       const int bridge = nodes_[u].tree == kFree ? -1 : grow(u);
       if (bridge < 0) {
         nodes_[u].queued = false;
@@ -77,6 +84,13 @@ class Flow {
   int downstream(Tree tree, int e) const { return tree == kSource ? e : reverse_[e]; }
   int upstream(Tree tree, int e) const { return tree == kSource ? reverse_[e] : e; }
 
+  void fetch_arcs(int u) const {
+    const int first = graph_.start[u], count = graph_.start[u + 1] - first;
+    prefetch(graph_.target.data() + first, count), prefetch(reverse_.data() + first, count);
+    prefetch(open_.data() + first, count);
+  }
+  static int opposite(Tree tree) { return kSource + kSink - tree; }
+
   void activate(int u) {
     if (!std::exchange(nodes_[u].queued, true)) active_.push_back(u);
   }
@@ -88,7 +102,7 @@ class Flow {
       const int v = graph_.target[e];
       Node& other = nodes_[v];
       const bool shortcut = other.stamp <= node.stamp && other.distance > node.distance + 1;
-      if ((other.tree == node.tree && !shortcut) || room_[downstream(node.tree, e)] <= 0) continue;
+      if ((other.tree == node.tree && !shortcut) || !(open_[e] & node.tree)) continue;
       if (other.tree != kFree && other.tree != node.tree) return downstream(node.tree, e);
       if (other.tree == kFree) activate(v);
       other = {reverse_[e], u, node.distance + 1, node.tree, other.queued, node.stamp};
@@ -108,7 +122,10 @@ class Flow {
     }
     const auto push = [&](int e) {
       room_[reverse_[e]] += amount;
-      return (room_[e] -= amount) <= 0;
+      const bool full = (room_[e] -= amount) <= 0;
+      open_[e] = full ? kSink : kSource | kSink;
+      open_[reverse_[e]] = full ? kSource : kSource | kSink;
+      return full;
     };
     push(bridge);
     for (int u : ends) {
@@ -125,6 +142,7 @@ class Flow {
   void orphan(int u) {
     nodes_[u].arc = kOrphan;
     orphans_.push_back(u);
+    fetch_arcs(u);
   }
 
   // The length of v's path to its terminal, or kFar if an orphan breaks it.
@@ -148,7 +166,7 @@ class Flow {
     const Tree tree = node.tree;
     int best = -1, nearest = kFar;
     for (int e = graph_.start[u]; e < graph_.start[u + 1]; ++e) {
-      if (nodes_[graph_.target[e]].tree != tree || room_[upstream(tree, e)] <= 0) continue;
+      if (nodes_[graph_.target[e]].tree != tree || !(open_[e] & opposite(tree))) continue;
       const int distance = rooted_distance(graph_.target[e]);
       if (distance < nearest) best = e, nearest = distance;
     }
@@ -160,7 +178,7 @@ class Flow {
     for (int e = graph_.start[u]; e < graph_.start[u + 1]; ++e) {
       const int v = graph_.target[e];
       if (nodes_[v].tree != tree) continue;
-      if (room_[upstream(tree, e)] > 0) activate(v);
+      if (open_[e] & opposite(tree)) activate(v);
       if (nodes_[v].arc >= 0 && nodes_[v].parent == u) orphan(v);
     }
   }
@@ -168,6 +186,8 @@ class Flow {
   SparseView graph_;
   LargeVector<double> room_;
   LargeVector<int> reverse_;
+  // The trees that can grow along each arc. Searches read these in a row, and not both rooms.
+  LargeVector<std::uint8_t> open_;
   std::vector<double> excess_;  // room from the source if positive, to the sink if negative
   std::vector<Node> nodes_;
   std::deque<int> active_;

@@ -8,6 +8,7 @@ namespace sigmapath {
 // Nodes with unknown values, the links among them, and their anchors to the boundary's fixed
 // values. Rows with no path to the boundary or to a shift are left out.
 struct Network {
+  Network() = default;
   // boundary[u] numbers the value that row u is fixed at, or is -1. Rows may share a value.
   // `diagonal` is empty, or each row's shift: a weight that ties it to 0. Unless its positive
   // entries are all equal, the network holds only at sigma = 1.
