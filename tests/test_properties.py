@@ -87,6 +87,8 @@ def large_results(n_jobs=None):
     ]
     small, labels, truth = digits(200, (3, 8, 9))
     curve = Instance(neighbor_graph(small), labels, truth, n_jobs=n_jobs).loss_curve((0.2, 1))
+    wide = rng.integers(-9, 10, (20_000, 6)) @ rng.integers(-9, 10, (6, 50))
+    graphs.append(neighbor_graph(wide, 3, search="approximate", n_jobs=n_jobs).distances)
     exact = [part for graph in graphs for part in (graph.indices, graph.data)]
     return exact, [model.label_distributions_, model.predict_proba(X[:99] + 0.5), curve.edges]
 

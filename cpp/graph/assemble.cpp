@@ -10,15 +10,24 @@
 namespace sigmapath {
 namespace {
 constexpr int kAhead = 3;  // rows, by which a write is announced
-using Entry = std::pair<int, double>;
+
+#pragma pack(push, 4)
+struct Entry {
+  // Left unset, so that the threads that fill a large array also take its page faults.
+  Entry() {}
+  Entry(int target, double length) : target(target), length(length) {}
+  int target;
+  double length;
+};
+#pragma pack(pop)
 
 void sort_by_target(std::span<Entry> row) {
   if (row.size() > kSmallSort)
-    return std::sort(row.begin(), row.end(), [](Entry a, Entry b) { return a.first < b.first; });
+    return std::sort(row.begin(), row.end(), [](Entry a, Entry b) { return a.target < b.target; });
   std::array<int, kSmallSort> targets{};
   std::array<double, kSmallSort> lengths;
   const int count = static_cast<int>(row.size());
-  for (int i = 0; i < count; ++i) std::tie(targets[i], lengths[i]) = row[i];
+  for (int i = 0; i < count; ++i) targets[i] = row[i].target, lengths[i] = row[i].length;
   const auto order = small_order(targets, count);
   for (int i = 0; i < count; ++i) row[i] = {targets[order[i]], lengths[order[i]]};
 }
@@ -72,10 +81,10 @@ Sparse assemble(TableView<int> index, TableView<double> distance, bool mutual,
       Entry edge{-1, 0};
       int listings = 0;
       for (auto at = first; at != last; ++at) {
-        const bool repeats = at->first == edge.first;
+        const bool repeats = at->target == edge.target;
         listings = listings * repeats + 1;
-        const double earlier[] = {kInfinity, edge.second};
-        edge = {at->first, std::min(at->second, earlier[repeats])};
+        const double earlier[] = {kInfinity, edge.length};
+        edge = {at->target, std::min(+at->length, earlier[repeats])};
         kept += listings == needed;
         kept[-(listings >= needed)] = edge;
       }
@@ -83,12 +92,13 @@ Sparse assemble(TableView<int> index, TableView<double> distance, bool mutual,
     }
   });
   std::partial_sum(graph.start.begin(), graph.start.end(), graph.start.begin());
-  graph.target.resize(graph.start[n]);
-  graph.value.resize(graph.start[n]);
+  workers.each(2, [&](Index part) {
+    part ? graph.target.resize(graph.start[n]) : graph.value.resize(graph.start[n]);
+  });
   context.ranges(n, 4 * grain, [&](Index begin, Index end) {
     for (Index u = begin; u < end; ++u) {
       for (int e = graph.start[u], at = start[u]; e < graph.start[u + 1]; ++e, ++at) {
-        std::tie(graph.target[e], graph.value[e]) = entries[at];
+        graph.target[e] = entries[at].target, graph.value[e] = entries[at].length;
       }
     }
   });

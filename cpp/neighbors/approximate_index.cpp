@@ -6,11 +6,9 @@
 namespace sigmapath {
 namespace {
 // Past the second, a sum of products could overflow.
-constexpr Index kFewestByteColumns = 64, kMostByteColumns = 50'000;
+constexpr Index kFewestByteColumns = 16, kMostByteColumns = 50'000;
 constexpr Index kBlock = 4096;          // queries that go through the cells together
 constexpr double kDescentStart = 0.85;  // the recall from which descent may be the quicker way on
-
-int descent_width(int k) { return Rankings::padded(width_for(k) + 2); }
 
 Neighbors unfilled(Index queries, int k) { return {{queries, k, -1}, {queries, k, kInfinity}}; }
 
@@ -22,14 +20,16 @@ ApproximateIndex::ApproximateIndex(const Points& points, bool bytes, const Conte
       rows_(points, frame_, bytes, context),
       cells_(rows_, context) {}
 
-// Bytes halve the work on wide rows, if a few rows show that they rank neighbours well enough.
+// Bytes halve the products, if a few rows show that they rank neighbours well enough. Blurred rows
+// need the exact index too, which only the gain on wide rows pays for.
 ApproximateIndex::ApproximateIndex(const Points& points, const Context& context)
     : ApproximateIndex(
           points, dimension(points) >= kFewestByteColumns && dimension(points) <= kMostByteColumns,
           context) {
   if (!rows_.in_bytes()) return;
   const Sample trial = sample(10, 128, context);
-  if (trial.blurred > kMostBlurred / 2 || trial.misranked > 0.004) *this = {points, false, context};
+  const double most_blurred = dimension(points) >= 128 ? kMostBlurred / 2 : 0;
+  if (trial.blurred > most_blurred || trial.misranked > 0.004) *this = {points, false, context};
 }
 
 // A query's own cell comes first, which sets a tight bound early, and always finds an equal row.
@@ -60,19 +60,20 @@ template <class Candidates>
 void ApproximateIndex::measure(const Points& from, std::span<const int> queries, bool skip_self,
                                Candidates candidates, Neighbors& result) const {
   const Index k = result.index.cols, size = std::ssize(queries);
+  const int width = width_for(static_cast<int>(k)), measured = width - skip_self;
   std::vector<std::pair<double, int>> sorted;
   std::visit(
       [&](const auto& x, const auto& y) {
         for (Index i = 0; i < size; ++i) {
           const Index ahead = std::min(i + 2, size - 1);
-          for (const Ranked& entry : candidates(ahead).first(width_for(k)))
+          for (const Ranked& entry : candidates(ahead).first(width))
             prefetch(y[std::max(entry.row(), 0)], y.cols);
           prefetch(result.index[queries[ahead]], k), prefetch(result.distance[queries[ahead]], k);
           const int u = queries[i];
           sorted.clear();
           for (const Ranked& entry : candidates(i)) {
             const int v = entry.row();
-            if (v < 0 || std::ssize(sorted) > k) break;
+            if (v < 0 || std::ssize(sorted) == measured) break;
             if (skip_self && v == u) continue;
             sorted.emplace_back(squared_distance(x[u], y[v], y.cols, frame_.unit()), v);
             for (Index j = std::ssize(sorted) - 1; j > 0 && sorted[j] < sorted[j - 1]; --j)
@@ -178,13 +179,14 @@ std::optional<Neighbors> ApproximateIndex::nearest(int k, double recall, Progres
   const double pairs = std::pow(descent_width(k), 2);
   const double descent = pairs * (16 + 800.0 / static_cast<double>(8 + rows_.pair_count()));
   const Effort start = least_effort(truth, kDescentStart, budget, {}, context);
-  const double with_descent = start.cost + descent, limit = std::min(budget, with_descent);
+  // Descent is a gamble, so it must promise a clear gain.
+  const double with_descent = start.cost + descent;
+  const bool may_descend = 2 * with_descent <= budget;
+  const double limit = may_descend ? with_descent : probe_budget();
   const Effort full = least_effort(truth, recall, limit, start, context);
-
   if (full.cost <= limit)
     return probe_only(points_, rows_, cells_.homes(), k, full.probes, progress, context);
-  // Descent is a gamble, so it must promise a clear gain.
-  if (2 * with_descent > budget) return std::nullopt;
+  if (!may_descend) return std::nullopt;
   return probe_and_descend(truth, recall, least_effort(truth, recall, descent, start, context),
                            budget, progress, context);
 }

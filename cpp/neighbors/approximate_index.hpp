@@ -30,6 +30,11 @@ class ApproximateIndex {
   struct Sample;
   struct Effort;
   ApproximateIndex(const Points& points, bool bytes, const Context& context);
+  // A ranking has room for the row itself, and for those that rounding has put a little too low.
+  int width_for(int k) const { return k + (rows_.in_bytes() ? 4 + k / 8 : 2); }
+  int descent_width(int k) const { return Rankings::padded(std::max(width_for(k), k + 4)); }
+  // The cost of probes past which an exact search is quicker.
+  double probe_budget() const;
   Sample sample(int k, Index size, const Context& context) const;
   Sample sample(int k, const Context& context) const;
   Effort least_effort(const Sample& truth, double recall, double budget, Effort from,

@@ -70,7 +70,7 @@ ApproximateIndex::Effort ApproximateIndex::least_effort(const Sample& sample, do
   std::vector<int> probed_by(cells_.size());
   while (from.cost <= budget && (!from.recall.rows || from.recall.safe() < recall)) {
     context.checkpoint();
-    from = {from.probes + 1 + from.probes / 6};
+    from = {from.probes + 1 + from.probes / 12};
     const Lists visits = cells_.near(rows_, sample.rows, from.probes);
     std::ranges::fill(probed_by, -1);
     for (int i = 0; i < size; ++i) {
@@ -83,15 +83,19 @@ ApproximateIndex::Effort ApproximateIndex::least_effort(const Sample& sample, do
       from.recall.add(1 - static_cast<double>(missed) / sample.k);
     }
     from.cost = from.cost / size + cells_.centres_met(from.probes);
-    if (from.probes > cells_.size()) from.cost = kInfinity;
+    if (from.probes > 2 * cells_.size()) from.cost = kInfinity;
   }
   return from;
+}
+
+double ApproximateIndex::probe_budget() const {
+  return (rows_.in_bytes() ? kMostByteCost : kExactCost) * static_cast<double>(rows_.size());
 }
 
 int ApproximateIndex::probes_for(int k, double recall, const Context& context) const {
   const Sample truth = sample(k, context);
   if (truth.blurred > kMostBlurred) return 0;
-  const double budget = kExactCost * static_cast<double>(rows_.size());
+  const double budget = probe_budget();
   const Effort effort = least_effort(truth, recall + truth.misranked, budget, {}, context);
   return effort.cost <= budget ? effort.probes : 0;
 }

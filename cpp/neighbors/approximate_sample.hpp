@@ -10,9 +10,8 @@ inline constexpr double kMostBlurred = 0.25;
 // An exact search multiplies each pair once for both rows, and prunes some: it costs a query about
 // this share of the rows.
 inline constexpr double kExactCost = 0.3;
-
-// A ranking has room for the row itself, and for those that rounding has put a little too low.
-inline int width_for(int k) { return k + 2 + k / 16; }
+// Rows that need so many cells defeat its pruning too, and bytes then win even on every cell.
+inline constexpr double kMostByteCost = 1.15;
 
 struct Recall {
   void add(double share) { sum += share, squares += share * share, ++rows; }

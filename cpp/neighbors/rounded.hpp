@@ -30,7 +30,9 @@ class RoundedRows {
   const Scale& scale(Index row) const { return scales_[row]; }
 
   // The distance from this row below which rounding blurs the order of its neighbours.
-  float blur(Index row) const { return (bytes_ ? 30.0f : 160.0f) * scales_[row].step; }
+  float blur(Index row) const {
+    return (bytes_ ? 6 + std::sqrt(static_cast<float>(dimension_)) : 160) * scales_[row].step;
+  }
   void add_to(Index row, float* sum) const;
   EIGEN_ALWAYS_INLINE void prefetch(Index row) const {
     sigmapath::prefetch(pairs(row), pair_count()), sigmapath::prefetch(&scales_[row], 1);
