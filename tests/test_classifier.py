@@ -15,6 +15,7 @@ from sigmapath import (
     Balanced,
     Delalleau,
     GraphClassifier,
+    GraphRegressor,
     Harmonic,
     Instance,
     KnownLabels,
@@ -94,7 +95,7 @@ def test_normalized_cuts_match_the_definition():
         for labels in labellings.T
     ]
     expected[2] += 1  # its third class is empty
-    assert_allclose(_core.normalized_cuts(graph.weights(0.5), labellings, 3), expected)
+    assert_allclose(_core.normalized_cuts(graph.weights(0.5), labellings, 3, 2), expected)
 
 
 def test_the_cleanest_cut_keeps_a_rare_class_small():
@@ -277,6 +278,30 @@ def test_progress_is_shown_only_on_request(capsys):
     assert capsys.readouterr().err == ""
     GraphClassifier(verbose=True).fit(X, y)
     assert "100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("estimator", [GraphClassifier, GraphRegressor])
+def test_progress_rises_in_small_steps(estimator, monkeypatch):
+    steps = []
+    monkeypatch.setattr(
+        "tqdm.auto.tqdm.update", lambda bar, n: (steps.append(n), vars(bar).update(n=bar.n + n))
+    )
+    X = np.random.default_rng(0).normal(size=(3000, 5))
+    estimator(verbose=True, n_jobs=1).fit(X, np.where(np.arange(3000) < 40, X[:, 0] > 0, np.nan))
+    assert sum(steps) == 100
+    assert 0 <= min(steps) <= max(steps) <= 15
+
+
+def test_small_components_with_no_label_take_their_nearest_rows_class(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2)) + 4 * np.eye(2)[np.arange(3000) % 2]
+    X[:20], X[20:40] = X[:20] / 4 + [12, -3], X[20:40] / 4 + [-3, 12]
+    y = np.where(np.arange(3000) >= 2980, np.arange(3000) % 2, -1)
+    model = GraphClassifier().fit(X, y)
+    assert model.diagnostics_["n_components"] == 3
+    assert model.transduction_[:40].tolist() == [0] * 20 + [1] * 20
+    monkeypatch.setattr("sigmapath._labelers.bridged._LONGEST_LIST", 0)
+    assert_array_equal(GraphClassifier().fit(X, y).label_distributions_, model.label_distributions_)
 
 
 def test_the_vote_clears_stray_answers_on_a_large_graph(monkeypatch):

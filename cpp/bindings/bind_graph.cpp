@@ -94,9 +94,9 @@ void bind_graph(py::module_& module) {
   });
 
   module.def("normalized_cuts",
-             [](const py::object& graph, const Array<int>& labellings, int classes) {
+             [](const py::object& graph, const Array<int>& labellings, int classes, int threads) {
                const Csr edges(graph);
-               return to_numpy(released(1, [&](const Context& context) {
+               return to_numpy(released(threads, [&](const Context& context) {
                  return normalized_cuts(edges.view(), table(labellings), classes, context);
                }));
              });

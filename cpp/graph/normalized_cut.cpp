@@ -1,26 +1,40 @@
 #include "graph/normalized_cut.hpp"
 
+#include "support/prefetch.hpp"
+
 namespace sigmapath {
+namespace {
+// The parts are fixed, so that the sums do not depend on the threads.
+constexpr Index kParts = 8, kLookAhead = 64;
+}  // namespace
 
 std::vector<double> normalized_cuts(SparseView graph, TableView<int> labellings, int classes,
                                     const Context& context) {
-  const Index count = labellings.cols;
-  Table<double> leaving(count, classes), total(count, classes);
-  for (int u = 0; u < graph.rows(); ++u) {
-    context.checkpoint(u);
-    if (labellings[u][0] < 0) continue;
-    const int first = graph.start[u];
-    const auto weights = graph.value.subspan(first, graph.start[u + 1] - first);
-    for (Index j = 0; j < count; ++j) {
-      const int own = labellings[u][j];
-      double degree = 0, cut = 0;
-      for (Index e = 0; e < std::ssize(weights); ++e) {
-        degree += weights[e];
-        cut += weights[e] * (labellings[graph.target[first + e]][j] != own);
+  const Index count = labellings.cols, n = graph.rows();
+  Table<double> leaving(kParts * count, classes), total(kParts * count, classes);
+  context.for_work(5.0 * static_cast<double>(graph.target.size())).each(kParts, [&](Index part) {
+    for (Index u = part * n / kParts; u < (part + 1) * n / kParts; ++u) {
+      context.checkpoint(u);
+      const int first = graph.start[u], last = graph.start[u + 1];
+      for (Index e = first + kLookAhead; e < std::min(last + kLookAhead, std::ssize(graph.target));
+           ++e)
+        prefetch(labellings[graph.target[e]], count);
+      if (labellings[u][0] < 0) continue;
+      for (Index j = 0; j < count; ++j) {
+        const int own = labellings[u][j];
+        double degree = 0, cut = 0;
+        for (int e = first; e < last; ++e) {
+          degree += graph.value[e];
+          cut += graph.value[e] * (labellings[graph.target[e]][j] != own);
+        }
+        total[part * count + j][own] += degree;
+        leaving[part * count + j][own] += cut;
       }
-      total[j][own] += degree;
-      leaving[j][own] += cut;
     }
+  });
+  for (Index at = count * classes; at < std::ssize(total.data); ++at) {
+    total.data[at % (count * classes)] += total.data[at];
+    leaving.data[at % (count * classes)] += leaving.data[at];
   }
   std::vector<double> cuts(count);
   for (Index j = 0; j < count; ++j) {

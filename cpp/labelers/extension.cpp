@@ -1,6 +1,7 @@
 #include "labelers/extension.hpp"
 
 #include "graph/weights.hpp"
+#include "support/prefetch.hpp"
 #include "support/simd.hpp"
 
 namespace sigmapath {
@@ -9,6 +10,9 @@ Scores extend(SparseView links, double sigma, TableView<double> value, TableView
               const Context& context) {
   const Index rows = links.rows(), classes = value.cols;
   const Index row_work = std::ssize(links.target) / (rows + 1) * classes + 1;
+  constexpr int kLookAhead = 32;
+  const Index fetch_end =
+      value.rows * classes > 1 << 17 ? std::ssize(links.target) - kLookAhead : 0;
   Scores result{{rows, classes}, {slope.rows ? rows : 0, classes}};
   context.ranges(rows, 1 + (1 << 17) / row_work, [&](Index begin, Index end) {
     const int first = links.start[begin];
@@ -19,6 +23,8 @@ Scores extend(SparseView links, double sigma, TableView<double> value, TableView
       double* mean = result.value[u];
       double total = 0;
       for (int e = links.start[u]; e < links.start[u + 1]; ++e) {
+        if (e < fetch_end)
+          prefetch(value[std::max(links.target[e + kLookAhead], 0)], std::min<Index>(classes, 32));
         const double weight = weights[e - first];
         if (weight == 0) continue;
         total += weight;

@@ -11,7 +11,7 @@ namespace sigmapath {
 namespace {
 
 using Eigen::VectorXd;
-constexpr Index kGrain = 512, kLookAhead = 12;
+constexpr Index kGrain = 512, kLookAhead = 32;
 
 auto matrix(TableView<double> table) {
   using RowMajor = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;

@@ -19,12 +19,13 @@ from sigmapath._graph.robust import robust_lists
 from sigmapath._inputs.arguments import allow_underflow, one_of, positive, thread_count
 from sigmapath._inputs.encoder import FeatureEncoder
 from sigmapath._inputs.matrices import is_neighbor_lists, read_neighbor_lists
-from sigmapath._inputs.progress import Progress
+from sigmapath._inputs.progress import FitBar
 from sigmapath._inputs.projection import Projection, read_projection
 from sigmapath._storage.stored import Stored
 from sigmapath._types import Floats, Matrix
 
 _BLOCK_ENTRIES = 2**22
+_SEARCH_START, _SEARCH_END, _GRAPH_END = 0.1, 0.3, 0.5  # shares of a large fit's time
 # Some locally scaled edge is about 1 long, so this σ is too small before any is measured.
 _LEAST_SCALED_SIGMA = 1e-101
 
@@ -146,14 +147,21 @@ class GraphEstimator(Stored, BaseEstimator):
         return fitted | {"encoder_": encoder, "n_features_in_": encoder.n_columns}, matrix, given
 
     def _build_nodes(
-        self, matrix: Matrix | None, given: NeighborGraph | None, robust: bool, progress: Progress
+        self, matrix: Matrix | None, given: NeighborGraph | None, robust: bool, bar: FitBar
     ) -> Nodes:
         options, threads = self._options(), thread_count(self.n_jobs)
         if given is not None:
             return Nodes.of(
                 given if matrix is None else with_features(given, matrix, options, threads)
             )
-        lists = (robust_lists if robust else plain_lists)(matrix, options, threads, progress)
+        bar.stage(_SEARCH_START)
+
+        def searched(part: float) -> None:
+            bar.reach(_SEARCH_START + part * (_SEARCH_END - _SEARCH_START))
+            bar.stage_end = _GRAPH_END
+
+        lists = (robust_lists if robust else plain_lists)(matrix, options, threads, searched)
+        bar.stage_end = _GRAPH_END
         return Nodes.build(lists, options, robust and bool(self.whiten), threads)
 
     def _replace_fit(self, fitted: dict[str, Any]) -> None:

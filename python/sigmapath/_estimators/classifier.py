@@ -1,7 +1,7 @@
 """The scikit-learn estimator."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from sigmapath._graph.nodes import Nodes
 from sigmapath._inputs.arguments import allow_underflow, thread_count
 from sigmapath._inputs.encoder import FeatureEncoder
 from sigmapath._inputs.labels import UNLABELLED, Labels, decode, encode, read_labels
-from sigmapath._inputs.progress import share_done
+from sigmapath._inputs.progress import FitBar, fit_bar
 from sigmapath._labelers.base import Labeler, check_labeler
 from sigmapath._labelers.default import DefaultRule
 from sigmapath._labelers.posterior import Posterior
@@ -24,8 +24,6 @@ from sigmapath._selection.bandwidth import single_point
 from sigmapath._selection.folds import KnownLabels, check_score_count
 from sigmapath._selection.prior import read_prior
 from sigmapath._types import Bools, Floats, Ints, Values
-
-_SEARCH_SHARE = 0.4  # of a fit's time, for the progress bar
 
 
 class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
@@ -176,12 +174,10 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
         robust = self._labeler().robust_graph
         fitted, matrix, given = self._read_rows(X, graph, robust)
         labels = self._read_labels(y, matrix.shape[0] if given is None else len(given))  # type: ignore[union-attr]
-        with share_done("fit", self.verbose) as done:
-            nodes = self._build_nodes(
-                matrix, given, robust, lambda part: done(part * _SEARCH_SHARE)
-            )
+        with fit_bar("fit", self.verbose) as bar:
+            nodes = self._build_nodes(matrix, given, robust, bar)
             del matrix
-            fitted |= self._label(nodes, fitted["encoder_"], labels, done)
+            fitted |= self._label(nodes, fitted["encoder_"], labels, bar)
         self._replace_fit(fitted)
         return self
 
@@ -196,8 +192,8 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
         """
         self._check_same_graph(self._labeler().robust_graph)
         labels = self._read_labels(y, len(self.nodes_.node_of))
-        with share_done("refit", self.verbose) as done:
-            self.__dict__.update(self._label(self.nodes_, self.encoder_, labels, done))
+        with fit_bar("refit", self.verbose) as bar:
+            self.__dict__.update(self._label(self.nodes_, self.encoder_, labels, bar))
         return self
 
     def fit_predict(self, X: Any, y: Any, graph: Any = None) -> Values:
@@ -269,18 +265,18 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
         return None if self.class_prior is None else read_prior(self.class_prior, labels.classes)
 
     def _label(
-        self, nodes: Nodes, encoder: FeatureEncoder, labels: Labels, done: Callable[[float], object]
+        self, nodes: Nodes, encoder: FeatureEncoder, labels: Labels, bar: FitBar
     ) -> dict[str, Any]:
         graph, known = nodes.graph, KnownLabels.on(nodes.graph, labels, nodes.node_of)
-        done(0.5)
+        bar.stage(0.6)
         scorer = self._labeler().frozen().bind(graph, known, thread_count(self.n_jobs))
-        done(0.55)
+        bar.stage(0.7)
         fixed = self._fixed_sigma()
         sigma, curve = (graph.check_sigma(fixed), None) if fixed else scorer.choose_sigma()
-        done(0.75)
+        bar.stage(0.97)
         solution, reached = scorer.solve(sigma), scorer.reached
         del scorer
-        done(0.95)
+        bar.stage(1)
         prior = self._prior(labels)
         all_seen = self.classes is not None and len(self.classes) == len(labels.classes)
         posterior, outlook = Posterior.fit(nodes, known, solution, reached, prior, all_seen)
@@ -296,7 +292,6 @@ class GraphClassifier(ClassifierMixin, ReviewMixin, GraphEstimator):
         distributions[given] = 0
         distributions[given, labels.codes[given]] = 1
         codes = _likeliest(distributions, unreachable)
-        done(1)
         return {
             "nodes_": nodes,
             "posterior_": posterior,

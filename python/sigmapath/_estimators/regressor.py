@@ -17,13 +17,11 @@ from sigmapath._graph.nodes import Nodes
 from sigmapath._inputs.arguments import allow_underflow, thread_count
 from sigmapath._inputs.encoder import FeatureEncoder
 from sigmapath._inputs.numbers import read_numbers
-from sigmapath._inputs.progress import share_done
+from sigmapath._inputs.progress import fit_bar
 from sigmapath._inputs.targets import as_target, read_targets
 from sigmapath._labelers.regression import Regression, fit_regression
 from sigmapath._selection.values import KnownValues, half_width
 from sigmapath._types import Bools, Floats
-
-_SEARCH_SHARE = 0.4  # of a fit's time, for the progress bar
 
 
 class GraphRegressor(RegressorMixin, GraphEstimator):
@@ -115,12 +113,11 @@ class GraphRegressor(RegressorMixin, GraphEstimator):
         self._fixed_sigma()
         fitted, matrix, given = self._read_rows(X, graph, robust=True)
         targets = read_targets(y, matrix.shape[0] if given is None else len(given))  # type: ignore[union-attr]
-        with share_done("fit", self.verbose) as done:
-            nodes = self._build_nodes(matrix, given, True, lambda part: done(part * _SEARCH_SHARE))
+        with fit_bar("fit", self.verbose) as bar:
+            nodes = self._build_nodes(matrix, given, True, bar)
             del matrix
-            done(0.5)
+            bar.stage(1)
             fitted |= self._regress(nodes, fitted["encoder_"], targets)
-            done(1)
         self._replace_fit(fitted)
         return self
 

@@ -22,6 +22,7 @@ from sigmapath._inputs.matrices import (
     read_neighbor_lists,
     read_weights,
 )
+from sigmapath._inputs.progress import step_done
 from sigmapath._neighbors.index import first
 from sigmapath._types import Csr, Floats, Ints, Matrix
 
@@ -97,6 +98,7 @@ def build_graph(
         space, lengths = _measure(lists, options, whiten, threads)
     else:
         space, lengths = geometry, geometry.lengths(slice(None), index, distance, threads)
+    step_done()
     if lists.hubs is not None:
         lengths = lengths.copy()
         lengths[lists.hubs] *= _HUB_STRETCH
@@ -108,6 +110,7 @@ def build_graph(
         extra = space.lengths(start, end[:, None], gap[:, None], threads)
         mutual = options.mode == "mutual"
         parts = _core.assemble(index, lengths, mutual, start, end, extra, threads)
+        step_done()
         return sparse.csr_array(parts, (n, n))
 
     edges = assemble(_NO_EDGES)
@@ -190,6 +193,7 @@ def _measure(
     scaling = LocalScaling.fit(lists.rows, lists.distances, options.n_neighbors)
     if options.scaling == "local":
         lengths = scaling.lengths(slice(None), index, lengths, threads)
+        step_done()
         if (
             whiten
             and data.shape[1] <= MOST_WHITENED_COLUMNS

@@ -9,6 +9,7 @@ from sigmapath import _core
 from sigmapath._graph.build import edges_from_weights
 from sigmapath._inputs.arguments import allow_underflow, one_of, positive, thread_count
 from sigmapath._inputs.matrices import read_weights
+from sigmapath._inputs.progress import step_done
 from sigmapath._types import Bools, Csr, Floats, Ints
 
 # Scores that are solved this finely tell a tie, which is 1e-11 wide, from a flip.
@@ -38,6 +39,7 @@ class Dirichlet:
         self.core = _core.Solver(
             edges, self.place, diagonal, getattr(_core.Method, solver), threads
         )
+        step_done()
         self.open_rows = self.core.open_rows()
         self._node = np.full(edges.shape[0], -1, dtype=np.int32)
         self._node[self.open_rows] = np.arange(len(self.open_rows))
@@ -59,6 +61,7 @@ class Dirichlet:
         solution, steps = self.core.solve(
             sigma, values, source, guess, self._node[wanted], tolerance, relative, threads
         )
+        step_done()
         fixed = np.flatnonzero((place := self.place[wanted]) >= 0)
         solution[fixed] = values[place[fixed]].toarray()
         return solution, steps

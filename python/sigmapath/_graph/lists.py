@@ -32,7 +32,9 @@ class NeighborLists:
 
     def in_degrees(self) -> Ints:
         """On how many lists each row stands."""
-        return np.bincount(self.rows.ravel() + 1, minlength=len(self) + 1)[1:]
+        counts = np.zeros(len(self) + 1, dtype=np.intp)
+        np.add.at(counts, self.rows.ravel(), 1)  # bincount would first widen a copy of the lists
+        return counts[:-1]
 
     def search_again(self, rows: Ints, k: int, threads: int) -> Neighbors:
         """These rows' k nearest other rows that are not hubs."""

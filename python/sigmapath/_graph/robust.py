@@ -10,7 +10,7 @@ from sigmapath._graph.copies import merge_near_copies
 from sigmapath._graph.lists import NeighborLists, read_index
 from sigmapath._graph.options import MOST_NEIGHBOR_PAIRS, GraphOptions
 from sigmapath._graph.whitening import MOST_WHITENED_COLUMNS
-from sigmapath._inputs.progress import Progress
+from sigmapath._inputs.progress import Progress, step_done
 from sigmapath._neighbors.index import make_index
 from sigmapath._types import Floats, Ints, Matrix
 
@@ -39,10 +39,12 @@ def robust_lists(
     ranks = (
         _distance_ranks(index.data) if metric == "precomputed" else _core.distinct_ranks(index.data)
     )
+    step_done()
     node_of = np.random.default_rng(0).permutation(int(ranks.max()) + 1).astype(np.int32)[ranks]
     kept = np.empty(int(ranks.max()) + 1, dtype=np.intp)
     kept[node_of] = np.arange(len(node_of))
     index = index.subset(kept)
+    step_done()
     # One neighbour more shows whether the k-th is tied.
     k = min(options.listed(len(index) - 1) + 1, max(1, len(index) - 1))
     lists = NeighborLists(
@@ -55,7 +57,9 @@ def robust_lists(
     # Sparse distances hold nothing to fill a list with.
     if options.mode == "complete" or _is_stored_sparsely(lists):
         return lists
-    return _without_hubs(merge_near_copies(lists, threads), threads)
+    lists = merge_near_copies(lists, threads)
+    step_done()
+    return _without_hubs(lists, threads)
 
 
 def tied_edges(lists: NeighborLists, k: int, threads: int) -> tuple[Ints, Ints, Floats]:

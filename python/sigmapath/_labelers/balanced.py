@@ -12,6 +12,7 @@ import numpy as np
 from sigmapath import _core
 from sigmapath._graph.graph import NeighborGraph
 from sigmapath._graph.laplacian import TIE_TOLERANCE
+from sigmapath._inputs.progress import step_done
 from sigmapath._labelers.base import HeldOut, Labeler, Scorer, Solution, normalized, squashed
 from sigmapath._labelers.extension import Balance, NeighborMean
 from sigmapath._labelers.harmonic import Harmonic
@@ -83,9 +84,12 @@ class _BalancedScorer(Scorer):
 
     def solve(self, sigma: float) -> Solution:
         self.prepare([sigma])
+        step_done()
         held, plain = self.inner.held_out(sigma).levelled(), self.inner.shares(sigma, _TOLERANCE)
         self.prepare([])
+        step_done()
         balance = self.cleanest(plain)
+        step_done()
         extension = NeighborMean(sigma, plain, balance)
         return Solution(normalized(balance(plain)), normalized(balance(held)), extension)
 
@@ -108,7 +112,7 @@ class _BalancedScorer(Scorer):
         labellings[self.labels.rows] = self.labels.by_row()[self.labels.rows, None]
         labellings[~self.reached] = -1
         weights = graph.weights(_CUT_SIGMA * graph.usual_sigma)
-        cuts = _core.normalized_cuts(weights, labellings, classes) + _NEGLIGIBLE_CUT
+        cuts = _core.normalized_cuts(weights, labellings, classes, self.threads) + _NEGLIGIBLE_CUT
         cuts[1:] *= self.settings.rival_handicap
         return options[int(cuts.argmin())]
 

@@ -12,9 +12,10 @@ from sigmapath._graph.laplacian import TIE_TOLERANCE
 from sigmapath._labelers.base import HeldOut, Labeler, Scorer, Solution
 from sigmapath._labelers.extension import NeighborMean
 from sigmapath._selection.folds import KnownLabels
-from sigmapath._types import Floats, Ints, Values
+from sigmapath._types import Bools, Floats, Ints, Matrix, Values
 
 _SMOOTHING_ROUNDS = 3
+_LONGEST_LIST = 200
 
 
 @dataclass(repr=False)
@@ -32,19 +33,37 @@ class Bridged(Labeler):
         strays = np.flatnonzero(inner.reached & ~anchored)
         if graph.geometry is None or not strays.size:
             return inner
-        among, index = np.flatnonzero(anchored), graph.geometry.index
-        k = graph.geometry.options.listed(len(among))
-        queries, others = index.as_queries(strays, among), index.subset(among)
-        if index.metric in ("euclidean", "l2") and isinstance(queries, np.ndarray):
-            # From far along one column, the nearest rows would be those that are highest in it.
-            queries = queries.clip(others.data.min(axis=0), others.data.max(axis=0))
-        found, distance = others.query(queries, k, threads)
-        rows = np.where(found < 0, -1, among[found])
+        queries, rows, distance = _nearest_anchored(graph, anchored, strays, threads)
         # Rows on the far side of a gap differ little in distance, and count about equally.
         lengths = distance / distance[:, -1:].clip(1e-300, 1e300) * graph.median_distance
         return _BridgedScorer(
             self, inner, strays, Links(rows, lengths, rows[:, 0], distance, queries)
         )
+
+
+def _nearest_anchored(
+    graph: NeighborGraph, anchored: Bools, strays: Ints, threads: int
+) -> tuple[Matrix, Ints, Floats]:
+    """The strays as queries, their nearest anchored rows, and the distances."""
+    geometry, among = graph.linker(), np.flatnonzero(anchored)
+    index, k = geometry.index, geometry.options.listed(len(among))
+    queries = index.as_queries(strays, among)
+    if index.metric in ("euclidean", "l2") and isinstance(queries, np.ndarray):
+        # From far along one column, the nearest rows would be those that are highest in it.
+        low = index.data.min(axis=0, where=anchored[:, None], initial=np.inf)
+        queries = queries.clip(
+            low, index.data.max(axis=0, where=anchored[:, None], initial=-np.inf)
+        )
+    # Where the components are small, longer lists see past them, and spare a second index.
+    wide = 2 * k + int(np.bincount(graph.component[strays]).max())
+    if wide <= min(_LONGEST_LIST, len(among) / len(strays)) and index.metric != "precomputed":
+        found, distance = index.query(queries, wide, threads)
+        usable = (found >= 0) & anchored[found]
+        if usable.sum(axis=1).min() >= k:
+            kept = usable & (usable.cumsum(axis=1) <= k)
+            return queries, found[kept].reshape(-1, k), distance[kept].reshape(-1, k)
+    found, distance = index.subset(among).query(queries, k, threads)
+    return queries, np.where(found < 0, -1, among[found]), distance
 
 
 class _BridgedScorer(Scorer):

@@ -6,6 +6,7 @@ import numpy as np
 
 from sigmapath._graph.geometry import Links
 from sigmapath._graph.graph import NeighborGraph
+from sigmapath._inputs.progress import step_done
 from sigmapath._labelers.default import feature_space
 from sigmapath._labelers.real import harmonic_values
 from sigmapath._models.blas import one_blas_thread
@@ -63,6 +64,7 @@ def fit_regression(
         mean += predicted / len(members)
         part = shared if name == "smoothed" else own
         part += weights[name] * predicted
+        step_done()
     # Where no label can be reached, the other members stand in for the graph.
     shared += weights["graph"] * np.where(
         harmonic.reached, harmonic.values, mean if space else np.nan

@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 
+from sigmapath._inputs.progress import step_done
 from sigmapath._models.blas import one_blas_thread
 from sigmapath._models.constants import CONSTANTS, MEMBERS
 from sigmapath._models.cut import EdgeSample
@@ -106,6 +107,7 @@ class Pool:
                 block = member.logits(slice(start, start + step), self._threads)
                 block *= weight
                 total[start : start + step] += block
+            step_done()
 
     def features(self) -> FeaturePool | None:
         chosen = self._chosen(smoothed=False)
