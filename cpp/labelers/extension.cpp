@@ -24,7 +24,7 @@ Scores extend(SparseView links, double sigma, TableView<double> value, TableView
       double total = 0;
       for (int e = links.start[u]; e < links.start[u + 1]; ++e) {
         if (e < fetch_end)
-          prefetch(value[std::max(links.target[e + kLookAhead], 0)], std::min<Index>(classes, 32));
+          prefetch(value[std::max(links.target[e + kLookAhead], 0)], std::min<Index>(classes, 128));
         const double weight = weights[e - first];
         if (weight == 0) continue;
         total += weight;

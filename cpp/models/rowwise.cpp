@@ -25,9 +25,50 @@ auto entries(const T* data, Index size) {
 
 auto entries(std::span<const double> values) { return entries(values.data(), std::ssize(values)); }
 
-void evaluate(const Quadratics& forms, const VectorXd& point, VectorXd& values) {
-  values = entries(forms.offset) + point.squaredNorm() * entries(forms.curvature);
-  values.noalias() += matrix(forms.slope) * point;
+// One number for each of a few rows. Lanes never mix, so a row's bits do not depend on the others.
+constexpr int kLanes = 8;
+using Lane = Eigen::Array<double, kLanes, 1>;
+using Lanes = LargeVector<Lane>;
+
+template <int Group = std::max(2, simd::kFloats / 2)>
+void multiply(TableView<double> table, const Lanes& in, Lanes& out, Index first = 0) {
+  out.resize(table.rows);
+  for (; first + Group <= table.rows; first += Group) {
+    Lane sums[Group];
+    unrolled<Group>([&](int g) { sums[g].setZero(); });
+    for (Index j = 0; j < table.cols; ++j)
+      unrolled<Group>([&](int g) { sums[g] += table[first + g][j] * in[j]; });
+    unrolled<Group>([&](int g) { out[first + g] = sums[g]; });
+  }
+  if constexpr (Group > 1) multiply<Group / 2>(table, in, out, first);
+}
+
+void evaluate(const Quadratics& forms, const Lanes& point, Lanes& values) {
+  Lane squared = Lane::Zero();
+  for (const Lane& x : point) squared += x * x;
+  multiply(forms.slope, point, values);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] += forms.offset[i] + squared * forms.curvature[i];
+}
+
+// Calls map(in, work, out) on a few rows at a time.
+template <class Map>
+Table<double> map_rows(TableView<float> rows, Index columns, const Context& context, Map map) {
+  Table<double> result(rows.rows, columns);
+  context.ranges(rows.rows, kGrain, [&](Index begin, Index end) {
+    Lanes in(rows.cols), work, out;
+    for (; begin < end; begin += kLanes) {
+      for (Index lane = 0; lane < kLanes; ++lane) {
+        for (Index j = 0; j < rows.cols; ++j)
+          in[j][lane] = rows[std::min(begin + lane, end - 1)][j];
+      }
+      map(in, work, out);
+      for (Index u = begin; u < std::min(begin + kLanes, end); ++u) {
+        for (Index c = 0; c < columns; ++c) result[u][c] = out[c][u - begin];
+      }
+    }
+  });
+  return result;
 }
 
 }  // namespace
@@ -53,35 +94,24 @@ Table<float> embed_rows(const Points& points, std::span<const double> centre, do
 Table<double> kernel_sums(TableView<float> rows, std::span<const double> scale,
                           const Quadratics& forms, TableView<double> coefficients,
                           const Context& context) {
-  Table<double> result(rows.rows, coefficients.rows);
-  context.ranges(rows.rows, kGrain, [&](Index begin, Index end) {
-    VectorXd point, values, sums;
-    for (Index u = begin; u < end; ++u) {
-      point = entries(rows[u], rows.cols).cwiseProduct(entries(scale));
-      evaluate(forms, point, values);
-      values = values.array().max(-100.0).exp();
-      sums.noalias() = matrix(coefficients) * values;
-      std::copy(sums.begin(), sums.end(), result[u]);
-    }
+  return map_rows(rows, coefficients.rows, context, [&](Lanes& point, Lanes& values, Lanes& sums) {
+    for (std::size_t j = 0; j < point.size(); ++j) point[j] *= scale[j];
+    evaluate(forms, point, values);
+    for (Lane& value : values) value = value.max(-100.0).exp();
+    multiply(coefficients, values, sums);
   });
-  return result;
 }
 
 Table<double> log_posteriors(TableView<float> rows, TableView<double> axes, const Quadratics& forms,
                              double floor, const Context& context) {
-  Table<double> result(rows.rows, forms.slope.rows);
-  context.ranges(rows.rows, kGrain, [&](Index begin, Index end) {
-    VectorXd row, point, values;
-    for (Index u = begin; u < end; ++u) {
-      row = entries(rows[u], rows.cols);
-      point.noalias() = matrix(axes) * row;
-      evaluate(forms, point, values);
-      values = (values.array() - values.maxCoeff()).max(-100.0).exp();
-      values = (values.array() / values.sum() + floor).log();
-      std::copy(values.begin(), values.end(), result[u]);
-    }
+  return map_rows(rows, forms.slope.rows, context, [&](Lanes& row, Lanes& point, Lanes& values) {
+    multiply(axes, row, point);
+    evaluate(forms, point, values);
+    Lane top = values[0], total = Lane::Zero();
+    for (const Lane& value : values) top = top.max(value);
+    for (Lane& value : values) total += value = (value - top).max(-100.0).exp();
+    for (Lane& value : values) value = (value / total + floor).log();
   });
-  return result;
 }
 
 Table<float> smooth_rows(SparseView graph, double sigma, TableView<float> rows, int rounds,

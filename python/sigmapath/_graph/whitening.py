@@ -11,6 +11,7 @@ import numpy as np
 
 from sigmapath import _core
 from sigmapath._graph.scaling import LocalScaling
+from sigmapath._inputs.blas import one_blas_thread
 from sigmapath._storage.stored import Stored
 from sigmapath._types import Floats, Ints
 
@@ -39,7 +40,8 @@ class Whitening(Stored):
         varying = np.count_nonzero(scatter.diagonal())
         if varying < 2:
             return None
-        spreads, axes = np.linalg.eigh(scatter * (varying / scatter.trace()))
+        with one_blas_thread():
+            spreads, axes = np.linalg.eigh(scatter * (varying / scatter.trace()))
         matrix = axes / np.sqrt(spreads + _RIDGE) / max(float(np.median(plain.local_scale)), 1e-300)
         centre = np.median(data[:: 1 + len(data) // 256], axis=0).astype(np.float64)
         points = _core.transform_rows(data, centre, matrix, threads)

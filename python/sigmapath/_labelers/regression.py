@@ -6,10 +6,10 @@ import numpy as np
 
 from sigmapath._graph.geometry import Links
 from sigmapath._graph.graph import NeighborGraph
+from sigmapath._inputs.blas import one_blas_thread
 from sigmapath._inputs.progress import step_done
 from sigmapath._labelers.default import feature_space
 from sigmapath._labelers.real import harmonic_values
-from sigmapath._models.blas import one_blas_thread
 from sigmapath._models.embedding import Embedding
 from sigmapath._models.process import Process
 from sigmapath._models.regressors import fit_regressors, judged_labels

@@ -6,8 +6,8 @@ from typing import cast
 
 import numpy as np
 
+from sigmapath._inputs.blas import one_blas_thread
 from sigmapath._inputs.progress import step_done
-from sigmapath._models.blas import one_blas_thread
 from sigmapath._models.constants import CONSTANTS, MEMBERS
 from sigmapath._models.cut import EdgeSample
 from sigmapath._models.embedding import Embedding

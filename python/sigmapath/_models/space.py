@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sigmapath import _core
-from sigmapath._models.blas import one_blas_thread
+from sigmapath._inputs.blas import one_blas_thread
 from sigmapath._models.embedding import Embedding
 from sigmapath._models.mixture import principal_axes
 from sigmapath._types import Csr, Floats, Ints, Matrix

@@ -6,8 +6,8 @@ from functools import reduce
 import numpy as np
 from scipy import sparse
 
+from sigmapath._inputs.blas import one_blas_thread
 from sigmapath._inputs.projection import project
-from sigmapath._models.blas import one_blas_thread
 from sigmapath._online.adjoint import loss_and_gradient
 from sigmapath._online.episodes import Sample
 from sigmapath._types import Floats, Matrix

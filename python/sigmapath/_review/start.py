@@ -13,10 +13,10 @@ from sigmapath._graph.nodes import Nodes
 from sigmapath._graph.options import GraphOptions
 from sigmapath._graph.robust import robust_lists
 from sigmapath._inputs.arguments import allow_underflow, thread_count, whole_number
+from sigmapath._inputs.blas import one_blas_thread
 from sigmapath._inputs.encoder import FeatureEncoder
 from sigmapath._inputs.matrices import is_neighbor_lists, read_neighbor_lists
 from sigmapath._labelers.default import feature_space
-from sigmapath._models.blas import one_blas_thread
 from sigmapath._neighbors.index import make_index
 from sigmapath._review.suggest import WALK_SIGMA, spread_rows
 from sigmapath._types import Csr, Floats, Ints, Matrix

@@ -1,4 +1,7 @@
-"""BLAS splits its sums by the number of threads, which would change the last bits of a fit."""
+"""BLAS splits its sums by the number of threads, which would change the last bits of a fit.
+
+Its idle threads also spin for a while after a call, and take the processors from the core's.
+"""
 
 from contextlib import AbstractContextManager
 from functools import cache
