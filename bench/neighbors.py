@@ -89,39 +89,41 @@ def exact(folder: Path | None, rng: np.random.Generator) -> Rows:
         yield beside(name, partial(neighbor_graph, X), {rival: partial(peers.EXACT[rival], X, 10)})
 
 
+def approximate_row(name: str, X: Array) -> list[str]:
+    peers.nn_descent(X[:5000], 10, 15, np.inf)  # compiles it
+    truth = true_neighbors(X, 10)
+    ours, graph = timed(partial(neighbor_graph, X, scaling=None, search="approximate"), 5)
+    best = np.inf, "none", 0.0
+    for peer, (search, efforts) in peers.APPROXIMATE.items():
+        # Each peer gets the least effort that reaches the recall, and stops once it has lost.
+        with contextlib.suppress(TimeoutError):
+            for effort in efforts:
+                run = partial(search, X, 10, effort, time.perf_counter() + best[0])
+                taken, found = timed(run, most=1)
+                if (reached := recall(found, truth)) >= RECALL:
+                    best = min(best, (taken, f"{peer} ({effort})", reached))
+                    break
+    return line(name, ours, best[1], best[0], f"recall {recall(graph, truth):.3f} / {best[2]:.3f}")
+
+
 def approximate(folder: Path | None, rng: np.random.Generator) -> Rows:
     cases = {"shifted MNIST, 1,000,000 × 45": lambda: shifted_mnist(folder, 1_000_000)[0]}
     if all(available(name, folder) for name in TEXTS):
         cases["mixed embeddings, 200,000 × 384"] = partial(mixed_embeddings, folder, 200_000, rng)
     for name, make in cases.items():
-        X = make()
-        peers.nn_descent(X[:5000], 10, 15, np.inf)  # compiles it
-        truth = true_neighbors(X, 10)
-        ours, graph = timed(partial(neighbor_graph, X, scaling=None, search="approximate"), 5)
-        best = np.inf, "none", 0.0
-        for peer, (search, efforts) in peers.APPROXIMATE.items():
-            # Each peer gets the least effort that reaches the recall, and stops once it has lost.
-            with contextlib.suppress(TimeoutError):
-                for effort in efforts:
-                    run = partial(search, X, 10, effort, time.perf_counter() + best[0])
-                    taken, found = timed(run, most=1)
-                    if (reached := recall(found, truth)) >= RECALL:
-                        best = min(best, (taken, f"{peer} ({effort})", reached))
-                        break
-        yield line(
-            name, ours, best[1], best[0], f"recall {recall(graph, truth):.3f} / {best[2]:.3f}"
-        )
+        yield approximate_row(name, make())
+
+
+def hard_row(name: str, X: Array, k: int) -> list[str]:
+    build = partial(neighbor_graph, X, k, scaling=None)
+    ours, graph = timed(partial(build, search="approximate"))
+    note = f"recall {recall(graph, true_neighbors(X, k)):.3f}"
+    return line(f"approximate, {name}", ours, "our exact search", timed(build)[0], note)
 
 
 def hard(folder: Path | None, rng: np.random.Generator) -> Rows:
-    for name, X, k in (
-        ("k = 100, shifted MNIST, 200,000 × 45", shifted_mnist(folder, 200_000)[0], 100),
-        ("Gaussian, 100,000 × 64", rng.normal(size=(100_000, 64)), 10),
-    ):
-        build = partial(neighbor_graph, X, k, scaling=None)
-        ours, graph = timed(partial(build, search="approximate"))
-        note = f"recall {recall(graph, true_neighbors(X, k)):.3f}"
-        yield line(f"approximate, {name}", ours, "our exact search", timed(build)[0], note)
+    yield hard_row("k = 100, shifted MNIST, 200,000 × 45", shifted_mnist(folder, 200_000)[0], 100)
+    yield hard_row("Gaussian, 100,000 × 64", rng.normal(size=(100_000, 64)), 10)
 
 
 def disturbed(folder: Path | None, rng: np.random.Generator) -> Rows:
@@ -138,14 +140,16 @@ def disturbed(folder: Path | None, rng: np.random.Generator) -> Rows:
         yield line(f"{name}, mnist, 30,000 × 45", ours, "ours on clean rows", clean, "")
 
 
+def text_row(name: str, X: Any) -> list[str]:
+    X = X[X.getnnz(axis=1) > 0]
+    rivals = {"sparse_dot_topn": partial(peers.top_products, X, 10)}
+    return beside(f"TF-IDF, {name}", partial(neighbor_graph, X, metric="cosine"), dict(rivals))
+
+
 def text(folder: Path | None, rng: np.random.Generator) -> Rows:
     for n, stop_words in ((50_000, 0), (50_000, 100), (200_000, 100)):
-        X = generated_text(n, rng, stop_words)
-        X = X[X.getnnz(axis=1) > 0]
-        yield beside(
-            f"TF-IDF, {n:,} rows, {stop_words} stop words removed",
-            partial(neighbor_graph, X, metric="cosine"),
-            {"sparse_dot_topn": partial(peers.top_products, X, 10)},
+        yield text_row(
+            f"{n:,} rows, {stop_words} stop words removed", generated_text(n, rng, stop_words)
         )
 
 

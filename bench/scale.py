@@ -7,7 +7,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -159,18 +158,21 @@ def classes_case(X: Array, truth: Array, new_rows: int) -> float:
     return timed(lambda: model.predict(new), most=1)[0]
 
 
+def refit_time(
+    model: GraphClassifier, truth: Array, labels: int, rng: np.random.Generator
+) -> float:
+    y = hide_labels(truth, labels // (truth.max() + 1), rng, balanced=False)
+    return timed(lambda: model.refit(y), 4)[0]
+
+
 def classes(folder: Path | None) -> None:
     X, digits = features("mnist", folder)
     rng, model = np.random.default_rng(0), GraphClassifier().fit(X, digits)
 
-    def refit(truth: Array, labels: int) -> float:
-        y = hide_labels(truth, labels // (truth.max() + 1), rng, balanced=False)
-        return timed(lambda: model.refit(y), 4)[0]
-
     def times() -> Rows:
         ten, hundred = cells(X, 10), cells(X, 100)
         for few, many in ((100, 1000), (1000, 1000), (30_000, 30_000)):
-            a, b = refit(ten, few), refit(hundred, many)
+            a, b = refit_time(model, ten, few, rng), refit_time(model, hundred, many, rng)
             yield [f"{few:,} / {many:,}", seconds(a), seconds(b), f"{b / a:.1f}"]
 
     write_table("scale_refit", ["labels", "10 classes", "100 classes", "ratio"], times())
@@ -184,16 +186,16 @@ def classes(folder: Path | None) -> None:
     write_table("scale_classes", ["work", "time", "peak memory"], memory())
 
 
+def solve_time(X: Array, truth: Array, n: int) -> float:
+    graph, y = neighbor_graph(X[:n]), hide_labels(truth[:n], 10, np.random.default_rng(0))
+    return timed(lambda: Instance(graph, y).scores(0.35))[0]
+
+
 def solves(folder: Path | None) -> None:
     def table() -> Rows:
         for name in ("mnist", "fashion_mnist"):
-            X, truth = features(name, folder)
-            times = []
-            for n in (7000, 70_000):
-                y = hide_labels(truth[:n], 10, np.random.default_rng(0))
-                task = neighbor_graph(X[:n]), y
-                times.append(timed(partial(lambda *task: Instance(*task).scores(0.35), *task))[0])
-            yield [name, *map(seconds, times), f"{times[1] / times[0]:.1f}"]
+            small, large = (solve_time(*features(name, folder), n) for n in (7000, 70_000))
+            yield [name, seconds(small), seconds(large), f"{large / small:.1f}"]
 
     write_table("scale_solves", ["one ten-class solve", "7,000 rows", "70,000", "ratio"], table())
 

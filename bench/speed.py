@@ -127,41 +127,43 @@ def predictions(folder: Path | None, rng: np.random.Generator) -> Rows:
             )
 
 
-def curves(folder: Path | None, rng: np.random.Generator) -> Rows:
-    sigmas = np.linspace(1, 7, 50)
-
-    def note(curve: Any, grid: list[float]) -> str:
-        return (
+def curve_row(
+    name: str, graph: Any, y: Array, truth: Array, bounds: tuple[float, float]
+) -> list[str]:
+    sigmas = np.linspace(*bounds, 50)
+    return compare(
+        f"`loss_curve`, {name}, {len(y):,}",
+        lambda: Instance(graph, y, truth).loss_curve(bounds),
+        {"50 SciPy LU solves": partial(peers.lu_grid_losses, graph.distances, y, truth, sigmas)},
+        lambda curve, grid: (
             f"{curve.n_solves} solves; {np.isclose(curve(sigmas), grid).sum()} of 50 losses equal"
-        )
+        ),
+    )
 
+
+def curves(folder: Path | None, rng: np.random.Generator) -> Rows:
     for name in SETS:
         for n in (500, 2000):
             X, y, truth = pair_instance(name, folder, n, rng)
-            graph = neighbor_graph(X, 6, scaling=None)
-            rivals = {
-                "50 SciPy LU solves": partial(
-                    peers.lu_grid_losses, graph.distances, y, truth, sigmas
-                )
-            }
-            ours = partial(lambda *task: Instance(*task).loss_curve((1, 7)), graph, y, truth)
-            yield compare(f"`loss_curve`, {name}, {n:,}", ours, dict(rivals), note)
+            yield curve_row(name, neighbor_graph(X, 6, scaling=None), y, truth, (1, 7))
+
+
+def cut_row(name: str, graph: Any, y: Array, sigma: float) -> list[str]:
+    upper = sparse.triu(graph.distances).tocoo()
+    return compare(
+        f"`Mincut`, {name}, σ = {sigma}",
+        lambda: Instance(graph, y, labeler=Mincut()).predict(sigma),
+        {"PyMaxflow": partial(peers.pymaxflow_cut, upper, y, sigma)},
+        lambda ours, theirs: f"{np.mean(ours == theirs):.2%} equal",
+    )
 
 
 def cuts(folder: Path | None, rng: np.random.Generator) -> Rows:
     for name in SETS:
         X, truth = features(name, folder)
         graph, y = neighbor_graph(X), hide_labels(truth // 5, 50, rng)
-        upper = sparse.triu(graph.distances).tocoo()
         for sigma in (0.35, 1):
-            yield compare(
-                f"`Mincut`, {name}, σ = {sigma}",
-                partial(
-                    lambda g, y, s: Instance(g, y, labeler=Mincut()).predict(s), graph, y, sigma
-                ),
-                {"PyMaxflow": partial(peers.pymaxflow_cut, upper, y, sigma)},
-                lambda ours, theirs: f"{np.mean(ours == theirs):.2%} equal",
-            )
+            yield cut_row(name, graph, y, sigma)
 
 
 def main() -> None:
