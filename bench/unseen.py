@@ -29,7 +29,11 @@ def turned_fashion(folder: Path | None, rng: np.random.Generator) -> tuple[Array
         ndimage.rotate(pixels, angle, (1, 2), reshape=False, order=1).reshape(784, 784)
         for angle in np.linspace(-28, 28, 15)
     ]
-    axes = PCA(45).fit(np.vstack([images[:500] @ turn for turn in turns])).components_.T
+    axes = (
+        PCA(45, svd_solver="covariance_eigh")
+        .fit(np.vstack([images[:500] @ turn for turn in turns]))
+        .components_.T
+    )
     rows = rng.permutation(15 * len(images))[:1_000_000]
     return np.vstack([images @ (turn @ axes) for turn in turns])[rows], np.tile(kinds, 15)[rows]
 

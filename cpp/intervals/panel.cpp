@@ -6,7 +6,6 @@ namespace sigmapath {
 namespace {
 using Matrix = Eigen::MatrixXd;
 using Columns = Eigen::Ref<const Matrix>;
-constexpr int kFirstDegree = 12;
 constexpr double kEdgeTolerance = 3e-8;  // in log sigma
 }  // namespace
 
@@ -132,15 +131,25 @@ std::vector<double> Panel::solve(double sigma, const Context& context) const {
   return open;
 }
 
-void Panel::refine(const Context& context) {
-  const int finer = samples_.empty() ? kFirstDegree : 2 * degree();
+Index Panel::changing_points() const {
+  const Index classes = labeler_.classes();
+  Index count = 0;
+  for (Index at = 0; at < std::ssize(samples_[0]); at += classes) {
+    const int first = leader(&samples_[0][at], classes);
+    count += std::ranges::any_of(
+        samples_, [&](const auto& scores) { return leader(&scores[at], classes) != first; });
+  }
+  return count;
+}
+
+void Panel::refine(int finer, const Context& context) {
   std::vector<std::vector<double>> samples(finer + 1);
   std::vector<int> missing;
   for (int j = 0; j <= finer; ++j) {
-    if (samples_.empty() || j % 2) {
+    if (samples_.empty() || j * degree() % finer) {
       missing.push_back(j);
     } else {
-      samples[j] = std::move(samples_[j / 2]);
+      samples[j] = std::move(samples_[j * degree() / finer]);
     }
   }
   std::vector<double> sigmas;

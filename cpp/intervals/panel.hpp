@@ -27,8 +27,11 @@ class Panel {
 
   int degree() const { return static_cast<int>(samples_.size()) - 1; }
   Index solves() const { return solves_; }
-  // Solves at the points of the first degree, and on later calls doubles the degree.
-  void refine(const Context& context);
+  // Solves at the points of a degree that is a multiple of the present one, and so keeps its
+  // points.
+  void refine(int finer, const Context& context);
+  // The points whose leading class is not the same in every solve.
+  Index changing_points() const;
   // Finds the flips of the interpolant. Errors under `noise` are past improving.
   Reading read(double noise, const Context& context) const;
   // Moves each loose flip by a Newton step from a solve. False if one moves further than it may.
