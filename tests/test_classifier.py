@@ -272,6 +272,15 @@ def test_bad_settings(settings):
         GraphClassifier(**settings).fit(X, y)
 
 
+@pytest.mark.parametrize("scaling", ["local", None])
+def test_too_small_a_sigma_is_refused_before_the_search(scaling, monkeypatch):
+    X, y, _ = blobs()
+    GraphClassifier(1e-120 if scaling is None else 1, scaling=scaling).fit(X * 1e-120, y)
+    monkeypatch.delattr("sigmapath._estimators.base.robust_lists")
+    with pytest.raises(ValueError, match="too small"):
+        GraphClassifier(1e-120, scaling=scaling).fit(X, y)
+
+
 def test_progress_is_shown_only_on_request(capsys):
     X, y, _ = blobs()
     GraphClassifier().fit(X, y)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from sigmapath._graph.build import given_graph, with_features
 from sigmapath._graph.geometry import Links
 from sigmapath._graph.graph import NeighborGraph
-from sigmapath._graph.lists import plain_lists
+from sigmapath._graph.lists import plain_lists, read_index
 from sigmapath._graph.nodes import Nodes
 from sigmapath._graph.novelty import conformal_pvalues
 from sigmapath._graph.options import GraphOptions
@@ -28,6 +28,7 @@ _BLOCK_ENTRIES = 2**22
 _SEARCH_START, _SEARCH_END, _GRAPH_END = 0.1, 0.3, 0.5  # shares of a large fit's time
 # Some locally scaled edge is about 1 long, so this σ is too small before any is measured.
 _LEAST_SCALED_SIGMA = 1e-101
+_SUSPECT_SIGMA = 1e-30  # above it, a pass over the rows to check σ would nearly always be wasted
 
 
 class GraphEstimator(Stored, BaseEstimator):
@@ -114,6 +115,19 @@ class GraphEstimator(Stored, BaseEstimator):
             )
         return sigma
 
+    def _check_unscaled_sigma(self, matrix: Matrix, threads: int) -> None:
+        """Before the search: some edge is as long as the first row's least distance."""
+        sigma, options = self._fixed_sigma(), self._options()
+        if not sigma or sigma > _SUSPECT_SIGMA or options.scaling or not options.connect:
+            return
+        distances = read_index(matrix, options).nearest_among(np.array([0]), 1, threads)[1]
+        apart = distances[(distances > 0) & (distances < np.inf)]
+        if apart.size and sigma < _LEAST_SCALED_SIGMA * apart.min():
+            raise ValueError(
+                f"sigma={sigma:g} is too small to compute with: an edge is {apart.min():.3g} long "
+                "or more, and the usable range starts at 1e-100 of the longest"
+            )
+
     def _read_rows(
         self, X: Any, graph: Any, robust: bool
     ) -> tuple[dict[str, Any], Matrix | None, NeighborGraph | None]:
@@ -154,6 +168,7 @@ class GraphEstimator(Stored, BaseEstimator):
             return Nodes.of(
                 given if matrix is None else with_features(given, matrix, options, threads)
             )
+        self._check_unscaled_sigma(matrix, threads)
         bar.stage(_SEARCH_START)
 
         def searched(part: float) -> None:

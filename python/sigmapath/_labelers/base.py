@@ -232,11 +232,15 @@ class Scorer(ABC):
     def _folds(self) -> list[tuple[Bools, "Scorer"]]:
         labels = self.labels
         folds = [labels.predictable & (labels.folds == fold) for fold in range(labels.n_folds)]
-        return [
-            (hidden, self.labeler.bind(self.graph, labels.without(hidden), self.threads))
-            for hidden in folds
-            if hidden.any()
-        ]
+        return [(hidden, self._without(hidden)) for hidden in folds if hidden.any()]
+
+    def _without(self, hidden: Bools) -> "Scorer":
+        return self.labeler.bind(self.graph, self.labels.without(hidden), self.threads)
+
+    def _with_unreached(self, scores: Floats) -> Floats:
+        """In place: rows that no label reaches favour no class."""
+        scores[~self.reached] = 0 if self.labeler.signed else 1 / scores.shape[1]
+        return scores
 
 
 class CoreScorer(Scorer):
@@ -270,7 +274,7 @@ class _CallingScorer(Scorer):
             raise ValueError(
                 f"{name}.scores must be finite and of shape {shape}, at sigma={sigma:g}"
             )
-        scores[~self.reached] = 0 if self.labeler.signed else 1 / shape[1]
+        self._with_unreached(scores)
         if not self.labeler.signed and scores.min() < -1e-6 * scores.max():
             raise ValueError(f"{name} gave negative scores: set signed = True in its class")
         return scores
