@@ -209,3 +209,12 @@ def test_a_good_guess_saves_steps():
 def test_bad_systems(call, message):
     with pytest.raises(ValueError, match=message):
         call(np.eye(3, k=1))
+
+
+@pytest.mark.parametrize("inner", [Harmonic(), Harmonic(1, [0.04] * 25)])
+def test_sigma_is_chosen_for_many_classes_with_or_without_a_prior(inner, monkeypatch):
+    monkeypatch.setattr("sigmapath._labelers.balanced._MANY_SCORES", 0)
+    truth = np.arange(500) % 25
+    X = 9 * np.eye(25)[truth] + np.random.default_rng(0).normal(size=(500, 25))
+    y = np.where(np.arange(500) < 75, truth, -1)
+    assert np.mean(GraphClassifier(labeler=Balanced(inner)).fit_predict(X, y) == truth) > 0.95

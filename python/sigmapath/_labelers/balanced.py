@@ -16,11 +16,13 @@ from sigmapath._inputs.progress import step_done
 from sigmapath._labelers.base import HeldOut, Labeler, Scorer, Solution, normalized, squashed
 from sigmapath._labelers.extension import Balance, NeighborMean
 from sigmapath._labelers.harmonic import Harmonic
+from sigmapath._selection.bandwidth import ValidationCurve
 from sigmapath._selection.folds import KnownLabels
 from sigmapath._types import Floats, Ints, Values
 
 _TOLERANCE = 1e-5  # relative to each class's mean score
 _LEANING_ROUNDS = 4
+_TUNED_CLASSES, _MANY_SCORES = 10, 500_000
 _CUT_SIGMA = 1.5  # over the usual σ
 _NEGLIGIBLE_CUT = 1e-9  # cuts this small are all clean
 
@@ -81,6 +83,16 @@ class _BalancedScorer(Scorer):
         sample = self.inner.shares(sigma)[self.inner.sample] if held.sample is None else held.sample
         balance = next(iter(self._balances(sample, 1)))
         return HeldOut(normalized(balance(held.levelled())), normalized(balance(sample)))
+
+    def choose_sigma(self) -> tuple[float, ValidationCurve | None]:
+        classes = len(self.labels.classes)
+        many = classes > 2 * _TUNED_CLASSES and len(self.graph) * classes > _MANY_SCORES
+        # A prior names the classes, so they cannot be merged.
+        if many and getattr(self.settings.labeler, "class_prior", None) is None:
+            # The best σ follows the graph more than the classes, whose number sets the cost.
+            fewer = self.labels.merged(_TUNED_CLASSES)
+            return self.labeler.bind(self.graph, fewer, self.threads).choose_sigma()
+        return super().choose_sigma()
 
     def solve(self, sigma: float) -> Solution:
         self.prepare([sigma])

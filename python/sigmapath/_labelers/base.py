@@ -25,7 +25,6 @@ from sigmapath._types import Bools, Floats, Ints, Values
 SCORE_TOLERANCE = 5e-8
 _TIE = 1e-11
 _DERIVATIVE_STEP = 1e-3  # in log σ
-_TUNED_CLASSES, _MANY_SCORES = 10, 500_000
 _SIGNED_CONTRAST = 4
 _SAMPLED_ROWS, _SAMPLED_A_CLASS = 3000, 10
 
@@ -177,16 +176,6 @@ class Scorer(ABC):
         return HeldOut(scores)
 
     def choose_sigma(self) -> tuple[float, ValidationCurve | None]:
-        classes = len(self.labels.classes)
-        if (
-            self.labeler.robust_graph
-            and classes > 2 * _TUNED_CLASSES
-            and len(self.graph) * classes > _MANY_SCORES
-        ):
-            # The best σ follows the graph more than the classes, whose number sets the cost.
-            fewer = self.labels.merged(_TUNED_CLASSES)
-            return self.labeler.bind(self.graph, fewer, self.threads).choose_sigma()
-
         def held_out(sigmas: list[float]) -> list[Floats]:
             self.prepare(sigmas)
             return [self.held_out(sigma).scores for sigma in sigmas]

@@ -11,6 +11,7 @@ from sigmapath._graph.graph import NeighborGraph
 from sigmapath._graph.laplacian import TIE_TOLERANCE
 from sigmapath._labelers.base import HeldOut, Labeler, Scorer, Solution
 from sigmapath._labelers.extension import NeighborMean
+from sigmapath._selection.bandwidth import ValidationCurve
 from sigmapath._selection.folds import KnownLabels
 from sigmapath._types import Bools, Floats, Ints, Matrix, Values
 
@@ -83,6 +84,9 @@ class _BridgedScorer(Scorer):
 
     def held_out(self, sigma: float) -> HeldOut:
         return self._inner.held_out(sigma)
+
+    def choose_sigma(self) -> tuple[float, ValidationCurve | None]:
+        return self._inner.choose_sigma()
 
     def solve(self, sigma: float) -> Solution:
         solution = self._inner.solve(sigma)

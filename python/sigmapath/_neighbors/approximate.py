@@ -71,6 +71,6 @@ class ApproximateIndex(ExactIndex):
         return index, distance
 
     def _blurred(self, queries: Floats, farthest: Floats, threads: int) -> Ints:
-        """The queries whose neighbours are all too close for 16 bits to rank."""
+        """The queries whose neighbours are all too close to rank once they are rounded."""
         resolution = self._approximate(threads).resolution(queries, threads)
         return np.flatnonzero((farthest > 0) & (farthest < resolution))
