@@ -21,7 +21,7 @@ from .report import seconds, timed, write_table
 from .scale import shifted_mnist
 
 Rows = Iterator[list[str]]
-RECALL, CHECKED = 0.98, 1000
+RECALL, CHECKED = 0.98, 5000
 TEXTS = ("text_agnews", "text_banking77", "text_clinc150", "text_sms_spam", "text_sst2")
 
 
