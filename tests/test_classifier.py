@@ -25,6 +25,8 @@ from sigmapath import (
     _core,
     neighbor_graph,
 )
+from sigmapath._inputs.labels import read_labels
+from sigmapath._labelers.bridged import Bridged
 
 LABELERS = [Harmonic(), Harmonic(1), Delalleau(subset_size=200), Mincut(), Spreading(), Poisson()]
 
@@ -309,7 +311,13 @@ def test_small_components_with_no_label_take_their_nearest_rows_class(monkeypatc
     model = GraphClassifier().fit(X, y)
     assert model.diagnostics_["n_components"] == 3
     assert model.transduction_[:40].tolist() == [0] * 20 + [1] * 20
+    X[40:42] = [[16, 16], [-12, -12]]  # so that clipping leaves both groups where they are
+    graph = neighbor_graph(X)
+    labels = KnownLabels.on(graph, read_labels(y, len(y), -1))
+    bridged = Bridged(Harmonic()).bind(graph, labels, 1).scores(0.5)
+    model = GraphClassifier().fit(X, y)
     monkeypatch.setattr("sigmapath._labelers.bridged._LONGEST_LIST", 0)
+    assert_array_equal(Bridged(Harmonic()).bind(graph, labels, 1).scores(0.5), bridged)
     assert_array_equal(GraphClassifier().fit(X, y).label_distributions_, model.label_distributions_)
 
 

@@ -12,7 +12,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.preprocessing import normalize
 
 import oracles
-from sigmapath import GraphClassifier, neighbor_graph
+from sigmapath import GraphClassifier, _core, neighbor_graph
 from sigmapath._neighbors.index import make_index, prepare
 
 SHAPES = {
@@ -163,6 +163,11 @@ def test_many_sparse_rows_equal_brute_force(common):
     X[:, :common] = rng.normal(size=(len(X), common)) * (rng.random((len(X), common)) < 0.5)
     rows, found = np.arange(2, len(X), 100), index_of(sparse.csr_array(X)).nearest(7, 2)
     assert_nearest((found[0][rows], found[1][rows]), others(X, rows))
+    # Blocks follow the order of the norms. These rows stand where one ends and the next begins.
+    edge = X[np.argsort(np.linalg.norm(X, axis=1))[16_360:16_460]]
+    assert_nearest(
+        index_of(sparse.csr_array(X)).query(sparse.csr_array(edge), 7, 2), cdist(edge, X)
+    )
 
 
 def far_apart(name, rng):
@@ -253,6 +258,10 @@ def test_approximate_search_of_wide_rows_keeps_its_recall(shape):
         X[:, 7] = 300 * rng.integers(-2, 3, len(X))
     elif shape == "tight groups":
         X[:3200] = np.repeat(X[:40], 80, axis=0) + 0.003 * rng.normal(size=(3200, 131))
+    if shape == "even":
+        # A faulty byte kernel would hide behind 16 bits, whose resolution is 0.5% of a row's norm.
+        resolution = _core.ApproximateIndex(X, 2).resolution(X, 2)
+        assert np.median(resolution / np.linalg.norm(X, axis=1)) > 0.02
     index = index_of(X, search="approximate")
     assert 0.98 <= recall(index.nearest(10, 2)[0][SAMPLE], others(X, SAMPLE)) < 1
     new = X[SAMPLE] + 0.001 * rng.normal(size=131)
